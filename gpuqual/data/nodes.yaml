@@ -1,0 +1,82 @@
+# What a node's labels and taints say. Patterns are regular expressions that must match whole.
+
+# Labels, as key=value, that mark a GPU machine whether or not its GPUs work.
+vendor_labels:
+  nvidia:
+    - gpuqual/gpu-vendor=nvidia
+    # https://github.com/NVIDIA/gpu-operator/blob/main/controllers/state_manager.go
+    - feature\.node\.kubernetes\.io/pci-(030[02]_)?10de\.present=true
+    - nvidia\.com/gpu\.present=true
+    # https://github.com/NVIDIA/k8s-device-plugin/blob/main/docs/gpu-feature-discovery/README.md
+    - nvidia\.com/gpu\.product=.+
+    - nvidia\.com/gpu\.count=[1-9]\d*
+    # https://github.com/aws/karpenter-provider-aws/blob/main/pkg/apis/v1/labels.go
+    - (karpenter\.k8s\.aws|eks\.amazonaws\.com)/instance-gpu-manufacturer=nvidia
+    # The labels that Cluster Autoscaler reads on EKS, GKE and AKS:
+    # https://github.com/kubernetes/autoscaler/tree/master/cluster-autoscaler/cloudprovider
+    - (k8s\.amazonaws\.com/|cloud\.google\.com/gke-|kubernetes\.azure\.com/)?accelerator=nvidia.*
+  amd:
+    - gpuqual/gpu-vendor=amd
+    # https://github.com/ROCm/gpu-operator/blob/main/helm-charts-k8s/templates/gpu-nfd-default-rule.yaml
+    - feature\.node\.kubernetes\.io/amd-v?gpu=true
+    # Accelerator and headless display classes only: class 0300 is also AMD's integrated graphics.
+    - feature\.node\.kubernetes\.io/pci-(1200|0380)_1002\.present=true
+    # https://github.com/ROCm/k8s-device-plugin/blob/master/cmd/k8s-node-labeller/README.md
+    - (beta\.)?amd\.com/gpu\.(device-id|product-name|family)=.+
+    - (karpenter\.k8s\.aws|eks\.amazonaws\.com)/instance-gpu-manufacturer=amd
+
+# Extended resources that are GPUs, or parts of them.
+resources:
+  nvidia: nvidia\.com/(gpu|gpu\.shared|mig-.+)
+  amd: amd\.com/(gpu|[a-z]px_nps\d+)
+
+# Labels that hold the number of physical GPUs, and don't come from the driver.
+count_labels:
+  - gpuqual/gpu-count
+  - karpenter.k8s.aws/instance-gpu-count
+  - eks.amazonaws.com/instance-gpu-count
+  - cloud.google.com/gke-accelerator-count
+
+# Nodes are alike if they agree on these, and on their number of processors.
+likeness_labels:
+  - node.kubernetes.io/instance-type
+  - eks.amazonaws.com/nodegroup
+  - cloud.google.com/gke-nodepool
+  - kubernetes.azure.com/agentpool
+  - nvidia.com/gpu.product
+  - nvidia.com/device-plugin.config
+  - nvidia.com/mig.config
+  - amd.com/gpu.device-id
+  - amd.com/compute-memory-partition
+
+# Labels, as key=value, of nodes whose GPUs are simulated.
+fake_labels:
+  - gpuqual/hardware=fake
+  - run\.ai/simulated-gpu-node-pool=.+  # https://github.com/run-ai/fake-gpu-operator
+  - type=kwok  # https://kwok.sigs.k8s.io/docs/user/kwok-manage-nodes-and-pods/
+
+# Taint keys by what they mean; the first kind that matches wins. Any other taint reserves a node
+# for some workloads, and probes tolerate it. https://kubernetes.io/docs/reference/labels-annotations-taints/
+taints:
+  cordon:
+    - node\.kubernetes\.io/unschedulable
+  leaving:
+    - ToBeDeletedByClusterAutoscaler
+    - karpenter\.sh/disrupt(ed|ion)
+    - aws-node-termination-handler/.+
+    - cloud\.google\.com/impending-node-termination
+    - node\.kubernetes\.io/out-of-service
+    - node\.cloudprovider\.kubernetes\.io/shutdown
+  pressure:
+    - node\.kubernetes\.io/((disk|memory|pid)-pressure|unreachable)
+  remediation:
+    # amd-gpu-unhealthy: https://github.com/ROCm/gpu-operator/tree/main/docs/autoremediation
+    - (?i).*(unhealthy|remediation|quarantine|gpu-?error|gpu-?fault).*
+    - amd-gpu-driver-upgrade|amd-dcm
+  startup:
+    - node\.kubernetes\.io/network-unavailable
+    - karpenter\.sh/unregistered
+    - (ignore-taint|startup-taint)\.cluster-autoscaler\.kubernetes\.io/.+
+    - readiness\.k8s\.io/.+
+    # Cilium, the EBS and EFS drivers, Istio and cloud controllers all name theirs so.
+    - (?i).*(not-?ready|uninitiali[sz]ed|startup).*

@@ -1,0 +1,1 @@
+"""Causes, and the signatures that find them in text."""

@@ -1,0 +1,128 @@
+"""YAML or JSON as its author typed it: scalars stay text, and everything knows its line."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from gpuqual.errors import InputError
+from gpuqual.files import read_text
+
+MAX_BYTES = 256 * 1024
+MAX_VALUES = 50_000
+MAX_DEPTH = 30
+
+
+@dataclass(frozen=True)
+class Item:
+    """A value, and where it stands. For a mapping's entry, that is the line of its key."""
+
+    value: "str | list[Item] | dict[str, Item] | None"
+    file: str
+    line: int
+
+    def error(self, message: str) -> InputError:
+        return InputError(f"{self.file}:{self.line}: {message}")
+
+    def plain(self) -> Any:
+        if isinstance(self.value, list):
+            return [item.plain() for item in self.value]
+        if isinstance(self.value, dict):
+            return {key: item.plain() for key, item in self.value.items()}
+        return self.value
+
+    def as_list(self) -> "list[Item]":
+        """People write one value where a list is usual."""
+        if self.value is None:
+            return []
+        return self.value if isinstance(self.value, list) else [self]
+
+    def as_mapping(self, what: str) -> "dict[str, Item]":
+        if not isinstance(self.value, dict):
+            raise self.error(f"{what} must be a mapping, with a 'key: value' on each line.")
+        return dict(self.value)
+
+
+def read_document(path: Path) -> Item:
+    return parse_document(read_text(path, MAX_BYTES), str(path))
+
+
+def read_data(path: Path) -> Any:
+    """The file with YAML's own types, for content that goes to Kubernetes. The same limits hold."""
+    text = _without_json_tabs(read_text(path, MAX_BYTES))
+    parse_document(text, str(path))
+    try:
+        return next((data for data in yaml.safe_load_all(text) if data is not None), None)
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{path}: not valid YAML: {error}") from None
+
+
+def parse_document(text: str, file: str) -> Item:
+    text = _without_json_tabs(text)
+    try:
+        nodes = [node for node in yaml.compose_all(text, yaml.SafeLoader) if not _is_null(node)]
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        hint = " Indent with spaces." if "'\\t'" in str(error.problem) else ""
+        problem = ", ".join(filter(None, [error.context, error.problem]))
+        raise InputError(f"{file}:{line}: not valid YAML or JSON: {problem}.{hint}") from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise InputError(f"{file}:{line}: not a text file: it holds a control character.") from None
+    except RecursionError:
+        raise InputError(f"{file}: nested deeper than the limit of {MAX_DEPTH} levels.") from None
+    if len(nodes) > 1:
+        raise InputError(f"{file}:{nodes[1].start_mark.line + 1}: a second document; give only one.")
+    return _Converter(file).convert(nodes[0]) if nodes else Item(None, file, 1)
+
+
+def _without_json_tabs(text: str) -> str:
+    """JSON may be indented with tabs, which YAML forbids."""
+    with suppress(ValueError, RecursionError):
+        json.loads(text)
+        return text.replace("\t", " ")
+    return text
+
+
+def _is_null(node: yaml.Node) -> bool:
+    return bool(node.tag == "tag:yaml.org,2002:null")
+
+
+class _Converter:
+    """Expands aliases within a budget, so that a small file can't become a huge one."""
+
+    def __init__(self, file: str) -> None:
+        self._file = file
+        self._budget = MAX_VALUES
+
+    def convert(self, node: yaml.Node, depth: int = 0, line: int | None = None) -> Item:
+        here = Item(None, self._file, line or node.start_mark.line + 1)
+        self._budget -= 1
+        if self._budget < 0:
+            raise here.error(f"with its aliases expanded, the file passes the limit of {MAX_VALUES:,} values.")
+        if depth > MAX_DEPTH:
+            raise here.error(f"nested deeper than the limit of {MAX_DEPTH} levels.")
+        if isinstance(node, yaml.SequenceNode):
+            return Item([self.convert(child, depth + 1) for child in node.value], here.file, here.line)
+        if isinstance(node, yaml.MappingNode):
+            return Item(self._entries(node, depth + 1), here.file, here.line)
+        return here if _is_null(node) else Item(node.value, here.file, here.line)
+
+    def _entries(self, node: yaml.MappingNode, depth: int) -> dict[str, Item]:
+        merged: dict[str, Item] = {}
+        own: dict[str, Item] = {}
+        for key, value in node.value:
+            item = self.convert(value, depth, key.start_mark.line + 1)
+            if not isinstance(key, yaml.ScalarNode):
+                raise item.error("a key must be a plain name.")
+            if key.tag == "tag:yaml.org,2002:merge":
+                for source in item.as_list():
+                    merged = source.as_mapping("What '<<' merges") | merged
+            elif key.value in own:
+                raise item.error(f"'{key.value}' is already given on line {own[key.value].line}.")
+            else:
+                own[key.value] = item
+        return merged | own

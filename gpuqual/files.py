@@ -1,0 +1,66 @@
+"""Where gpuqual keeps its files, and how it reads and writes them."""
+
+import codecs
+import os
+import secrets
+from importlib import resources
+from pathlib import Path
+
+import platformdirs
+
+from gpuqual.errors import InputError
+
+
+def cache_dir() -> Path:
+    """Fetched programs and built images. Safe to delete while nothing runs."""
+    return Path(os.environ.get("GPUQUAL_CACHE_DIR") or platformdirs.user_cache_dir("gpuqual")).absolute()
+
+
+def state_dir() -> Path:
+    """One private folder for each run that is live, or that left something behind."""
+    return Path(os.environ.get("GPUQUAL_STATE_DIR") or platformdirs.user_state_dir("gpuqual")).absolute()
+
+
+def manifest(name: str) -> Path:
+    return Path(str(resources.files("gpuqual.manifests"))) / name
+
+
+def write_atomically(path: Path, text: str, mode: int = 0o666) -> None:
+    """Readers see the old file or the whole new one, never a part."""
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    try:
+        with open(draft, "x", encoding="utf-8", opener=lambda p, flags: os.open(p, flags, mode)) as file:
+            file.write(text)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def sniff_encoding(head: bytes) -> str:
+    """The codec for a file that starts with these bytes. PowerShell saves UTF-16."""
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    even, odd = head[:256:2], head[1:256:2]
+    if odd.count(0) > len(odd) / 2 > even.count(0):
+        return "utf-16-le"
+    if even.count(0) > len(even) / 2 > odd.count(0):
+        return "utf-16-be"
+    return "utf-8-sig"
+
+
+def read_text(path: Path, limit: int) -> str:
+    """A user's file, however it was saved, with Unix line ends."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot read it: {error.strerror}.") from None
+    if len(data) > limit:
+        raise InputError(f"{path}: larger than the limit of {limit // 1024:,} KiB.")
+    try:
+        text = data.decode(sniff_encoding(data))
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,115 @@
+"""Answers questions from the files in data/, which hold the sources."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+
+from gpuqual.links import Link
+
+DATA = Path(__file__).with_name("data")
+
+# Labels that anyone may put on a node, to tell gpuqual what to expect of it.
+VENDOR_LABEL = "gpuqual/gpu-vendor"
+COUNT_LABEL = "gpuqual/gpu-count"
+HARDWARE_LABEL = "gpuqual/hardware"
+# Labels on what gpuqual creates.
+OWNER_LABEL = "gpuqual/owner"
+PROBE_LABEL = "gpuqual/probe"
+
+INSTANCE_TYPE_LABEL = "node.kubernetes.io/instance-type"
+
+TaintKind = Literal["cordon", "leaving", "pressure", "remediation", "startup", "reserved"]
+
+
+@dataclass(frozen=True)
+class Component:
+    """One kind of pod in a GPU stack."""
+
+    role: str
+    link: Link | None  # the link that breaks when it fails
+    vendor: str | None
+
+
+@cache
+def load(name: str) -> Any:
+    return parse_yaml((DATA / name).read_text(encoding="utf-8"))
+
+
+def parse_yaml(text: str) -> Any:
+    return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+
+
+@lru_cache(4096)
+def _vendor_of_label(label: str) -> str | None:
+    by_vendor = load("nodes.yaml")["vendor_labels"]
+    return next((vendor for vendor, patterns in by_vendor.items() if _any_matches(patterns, label)), None)
+
+
+def vendor_label(labels: Mapping[str, str]) -> tuple[str, str] | None:
+    """The GPU vendor that the labels name, and the label that names it."""
+    for key in sorted(labels, key=lambda key: key != VENDOR_LABEL):
+        if key != "kubernetes.io/hostname" and (vendor := _vendor_of_label(f"{key}={labels[key]}")):
+            return vendor, f"{key}={labels[key]}"
+    return None
+
+
+@lru_cache(1024)
+def vendor_of_resource(resource: str) -> str | None:
+    patterns = load("nodes.yaml")["resources"]
+    return next((vendor for vendor, pattern in patterns.items() if re.fullmatch(pattern, resource)), None)
+
+
+def count_label(labels: Mapping[str, str]) -> tuple[int, str] | None:
+    for key in load("nodes.yaml")["count_labels"]:
+        if count := whole_number(labels.get(key)):
+            return count, key
+    return None
+
+
+def whole_number(text: str | None) -> int:
+    """A label's value as a number, or 0."""
+    return int(text) if text and text.isdecimal() and len(text) < 10 else 0
+
+
+def likeness(labels: Mapping[str, str]) -> tuple[str | None, ...]:
+    return tuple(labels.get(key) for key in load("nodes.yaml")["likeness_labels"])
+
+
+def is_fake(labels: Mapping[str, str]) -> bool:
+    return any(_any_matches(load("nodes.yaml")["fake_labels"], f"{k}={v}") for k, v in labels.items())
+
+
+@lru_cache(1024)
+def taint_kind(key: str) -> TaintKind:
+    kinds: dict[TaintKind, list[str]] = load("nodes.yaml")["taints"]
+    return next((kind for kind, patterns in kinds.items() if _any_matches(patterns, key)), "reserved")
+
+
+def instance_gpus(instance_type: str) -> tuple[str, int] | None:
+    """The vendor and number of an EC2 instance type's GPUs."""
+    name, _, size = instance_type.partition(".")
+    family = load("ec2.yaml").get(name) if size else None
+    return family and (family.get("vendor", "nvidia"), family.get("sizes", {}).get(size, family["gpus"]))
+
+
+@lru_cache(4096)
+def component(name: str) -> Component | None:
+    """What a pod or DaemonSet of this name is, if it belongs to a GPU stack."""
+    for entry in load("components.yaml")["components"]:
+        if re.search(entry["name"], name[:253]):
+            return entry["role"] and Component(entry["role"], entry.get("link"), entry.get("vendor"))
+    return None
+
+
+def link_awaited_by(init_container: str) -> Link | None:
+    links: dict[str, Link] = load("components.yaml")["init_containers"]
+    return links.get(init_container)
+
+
+def _any_matches(patterns: list[str], text: str) -> bool:
+    return any(re.fullmatch(pattern, text) for pattern in patterns)

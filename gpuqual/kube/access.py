@@ -1,0 +1,51 @@
+"""Asks the API server for each permission ahead of time, so that all that are missing are named at once."""
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from gpuqual.errors import Inconclusive
+from gpuqual.kube.api import Api
+from gpuqual.kube.parse import dig
+
+
+@dataclass(frozen=True)
+class Permission:
+    verb: str
+    resource: str  # as `kubectl auth can-i` takes it: jobs.batch, pods/log
+    namespace: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self.resource} {f'in namespace {self.namespace}' if self.namespace else 'cluster-wide'}"
+
+
+def needed_to_probe(namespace: str) -> list[Permission]:
+    watched = ("nodes", "pods", "events", "daemonsets.apps")
+    return [
+        *(Permission(verb, resource) for resource in watched for verb in ("list", "watch")),
+        *(Permission(verb, "jobs.batch", namespace) for verb in ("create", "delete", "deletecollection")),
+        Permission("get", "pods/log", namespace),
+    ]
+
+
+def require(api: Api, permissions: Iterable[Permission]) -> None:
+    def refused(permission: Permission) -> Permission | None:
+        name, _, subresource = permission.resource.partition("/")
+        resource, _, group = name.partition(".")
+        asked = {"verb": permission.verb, "namespace": permission.namespace}
+        asked |= {"group": group, "resource": resource, "subresource": subresource}
+        review = api.create(
+            "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", {"spec": {"resourceAttributes": asked}}
+        )
+        return None if dig(review, "status.allowed") else permission
+
+    first, *rest = permissions
+    answers = [refused(first)]  # alone, so that a login prompt or a dead server is met once
+    with ThreadPoolExecutor(4) as pool:
+        missing = [str(permission) for permission in [*answers, *pool.map(refused, rest)] if permission]
+    if missing:
+        raise Inconclusive(
+            "permission-denied",
+            f"The context {api.target.context} may not: {'; '.join(missing)}.",
+            "`gpuqual rbac` prints the roles that gpuqual needs.",
+        )

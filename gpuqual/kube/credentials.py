@@ -1,0 +1,100 @@
+"""Turns a context into a connection pool and headers, with the official client's help."""
+
+import base64
+import shutil
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+import urllib3
+from kubernetes.client import Configuration
+from kubernetes.client.rest import RESTClientObject
+from kubernetes.config import ConfigException
+from kubernetes.config.exec_provider import ExecProvider
+from kubernetes.config.kube_config import ConfigNode, KubeConfigLoader
+
+from gpuqual.errors import Inconclusive, InputError
+from gpuqual.kube.config import Target
+from gpuqual.kube.parse import timestamp
+
+_CONNECTIONS = 32
+
+
+class Credentials:
+    def __init__(self, target: Target, scratch: Path | None) -> None:
+        self._target = target
+        self._lock = threading.Lock()
+        self._folder = tempfile.mkdtemp(prefix="gpuqual-", dir=scratch)  # the client needs keys as files
+        self._pool: urllib3.PoolManager | None = None
+        self._headers = urllib3.HTTPHeaderDict()
+        self._expires: float | None = None
+
+    def current(self, now: float) -> tuple[urllib3.PoolManager, urllib3.HTTPHeaderDict]:
+        with self._lock:
+            if self._pool is None or (self._expires is not None and now > self._expires):
+                self._pool = self._load()
+            return self._pool, self._headers.copy()
+
+    def expire(self) -> None:
+        self._expires = 0
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.clear()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _load(self) -> urllib3.PoolManager:
+        user, self._expires = dict(self._target.user), None
+        if "exec" in user:
+            user |= self._run_plugin(user.pop("exec"))
+        configuration = Configuration()
+        try:
+            document = {
+                "current-context": "it",
+                "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
+                "clusters": [{"name": "it", "cluster": self._with_files(self._target.cluster)}],
+                "users": [{"name": "it", "user": self._with_files(user)}],
+            }
+            KubeConfigLoader(document, temp_file_path=self._folder).load_and_set(configuration)
+            configuration.connection_pool_maxsize = _CONNECTIONS
+            pool: urllib3.PoolManager = RESTClientObject(configuration).pool_manager
+        except (ConfigException, ValueError, TypeError, OSError, ImportError) as error:
+            raise InputError(f"the context '{self._target.context}' can't be used: {error}") from None
+        if not configuration.verify_ssl:
+            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)  # the kubeconfig asks for it
+
+        self._headers = urllib3.HTTPHeaderDict({"User-Agent": "gpuqual", "Accept-Encoding": "gzip"})
+        wanted = [("Authorization", configuration.api_key.get("BearerToken", "").strip())]
+        wanted += [("Impersonate-User", user.get("as")), ("Impersonate-Uid", user.get("as-uid"))]
+        wanted += [("Impersonate-Group", group) for group in user.get("as-groups", [])]
+        for name, value in wanted:
+            if value:
+                self._headers.add(name, value)
+        return pool
+
+    def _with_files(self, entry: dict[str, Any]) -> dict[str, Any]:
+        """The client would share such files between connections, and closing one would break the rest."""
+        entry = dict(entry)
+        for key in ("certificate-authority", "client-certificate", "client-key"):
+            if data := entry.pop(f"{key}-data", None):
+                entry[key] = f"{self._folder}/{key}"
+                Path(entry[key]).write_bytes(base64.b64decode(data))
+        return entry
+
+    def _run_plugin(self, plugin: dict[str, Any]) -> dict[str, str]:
+        """Run here, since the client would log a failure and go on with no credential."""
+        try:
+            status = ExecProvider(ConfigNode("exec", plugin), None, ConfigNode("cluster", self._target.cluster)).run()
+        except (ConfigException, OSError, TypeError, KeyError) as error:
+            missing = isinstance(error, FileNotFoundError)
+            raise Inconclusive(
+                "credentials-failed",
+                f"The credential plugin `{plugin.get('command')}` {'is not installed.' if missing else f'failed: {error}'}",
+                str(missing and plugin.get("installHint") or "Log in again, and see that `kubectl get nodes` works."),
+            ) from None
+        self._expires = timestamp(status.get("expirationTimestamp")) or None
+        fields = {"token": status.get("token")}
+        for ours, theirs in (("client-certificate-data", "clientCertificateData"), ("client-key-data", "clientKeyData")):
+            fields[ours] = base64.b64encode(status.get(theirs, "").encode()).decode()
+        return {key: value for key, value in fields.items() if value}

@@ -1,0 +1,169 @@
+"""Kubernetes objects, cut down to what judging needs. `kube.parse` makes them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from gpuqual.knowledge import Component
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Taint:
+    key: str
+    value: str
+    effect: str
+
+    def __str__(self) -> str:
+        return f"{self.key}{'=' * bool(self.value)}{self.value}:{self.effect}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Taint":
+        pair, _, effect = text.rpartition(":")
+        key, _, value = pair.partition("=")
+        return cls(key, value, effect)
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    type: str
+    status: str
+    reason: str = ""
+    message: str = ""
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, [f"{self.type}={self.status}", self.reason, self.message]))
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    name: str
+    created: float = 0
+    deleting: bool = False
+    cordoned: bool = False
+    labels: Mapping[str, str] = field(default_factory=dict)
+    taints: tuple[Taint, ...] = ()  # those that keep pods away
+    conditions: Mapping[str, Condition] = field(default_factory=dict)
+    capacity: Mapping[str, int] = field(default_factory=dict)  # GPU resources only
+    allocatable: Mapping[str, int] = field(default_factory=dict)
+    processors: str = ""
+    facts: Mapping[str, str] = field(default_factory=dict)
+    runtime_handlers: tuple[str, ...] = ()  # reported from containerd 2 and CRI-O 1.30
+
+    @property
+    def ready(self) -> bool:
+        return "Ready" in self.conditions and self.conditions["Ready"].status == "True"
+
+
+@dataclass(frozen=True, slots=True)
+class Container:
+    name: str
+    init: bool = False
+    ready: bool = False
+    restarts: int = 0
+    state: str = "waiting"  # or running, or terminated
+    reason: str = ""
+    message: str = ""
+    exit_code: int | None = None
+    started: float = 0
+    last_message: str = ""
+
+    @property
+    def done(self) -> bool:
+        return self.exit_code == 0
+
+    @property
+    def failing(self) -> bool:
+        stuck = self.state == "waiting" and self.reason not in ("", "ContainerCreating", "PodInitializing")
+        return not self.ready and not self.done and (stuck or bool(self.exit_code) or self.restarts > 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Pod:
+    namespace: str
+    name: str
+    node: str = ""  # where it runs or, until it is bound, the one node that it may run on
+    bound: bool = True
+    created: float = 0
+    deleting: bool = False
+    phase: str = ""
+    reason: str = ""
+    message: str = ""
+    conditions: Mapping[str, Condition] = field(default_factory=dict)
+    containers: tuple[Container, ...] = ()  # init containers first
+    runtime_class: str = ""
+    gpus: Mapping[str, int] = field(default_factory=dict)
+    component: Component | None = None
+    probe: str = ""  # its Job's name, if some run of gpuqual made it
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    @property
+    def role(self) -> str:
+        return self.component.role if self.component else ""
+
+    @property
+    def ended(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
+
+    @property
+    def settled(self) -> bool:
+        """It works, or has done its work."""
+        running = self.phase == "Running" and all(each.ready or each.done for each in self.containers)
+        return self.phase == "Succeeded" or (running and not self.deleting)
+
+    @property
+    def stuck_at(self) -> Container | None:
+        return next((each for each in self.containers if not each.ready and not each.done), None)
+
+
+@dataclass(frozen=True, slots=True)
+class DaemonSet:
+    namespace: str
+    name: str
+    component: Component
+    node_selector: Mapping[str, str] = field(default_factory=dict)
+    affinity_terms: tuple[Json, ...] = ()
+    tolerations: tuple[Json, ...] = ()
+    runtime_class: str = ""
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """A warning."""
+
+    key: str
+    about: str  # Kind/namespace/name, or Kind/name
+    reason: str
+    message: str
+    at: float = 0
+
+
+@dataclass(frozen=True, slots=True)
+class NodeClaim:
+    """Karpenter's record of a machine that it has asked for."""
+
+    name: str
+    node: str = ""
+    created: float = 0
+    deleting: bool = False
+    labels: Mapping[str, str] = field(default_factory=dict)
+    conditions: Mapping[str, Condition] = field(default_factory=dict)
+    gpus: Mapping[str, int] = field(default_factory=dict)
+    startup_taints: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class RuntimeClass:
+    name: str
+    handler: str
+
+
+KubeObject = Node | Pod | DaemonSet | Event | NodeClaim | RuntimeClass

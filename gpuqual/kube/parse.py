@@ -1,0 +1,218 @@
+"""From the API's JSON to `kube.objects`. What has nothing to do with GPUs becomes None."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from gpuqual.knowledge import PROBE_LABEL, Component, component, vendor_of_resource
+from gpuqual.kube.objects import (
+    Condition,
+    Container,
+    DaemonSet,
+    Event,
+    Json,
+    KubeObject,
+    Node,
+    NodeClaim,
+    Pod,
+    RuntimeClass,
+    Taint,
+)
+
+_FACTS = {
+    "kubelet": "kubeletVersion",
+    "kernel": "kernelVersion",
+    "os": "osImage",
+    "container_runtime": "containerRuntimeVersion",
+    "architecture": "architecture",
+}
+
+
+def dig(data: Any, path: str, default: Any = "") -> Any:
+    """The value at a dotted path, or the default if it is absent or empty."""
+    for key in path.split("."):
+        data = data.get(key) if isinstance(data, dict) else None
+    return data or default
+
+
+def timestamp(value: str | datetime | None) -> float:
+    if not value:
+        return 0
+    return (value if isinstance(value, datetime) else datetime.fromisoformat(value)).timestamp()
+
+
+def _gpus(resources: Json) -> dict[str, int]:
+    """The API writes 1000 as 1k."""
+    return {
+        name: int(float(re.sub(r"k$", "e3", str(amount))))
+        for name, amount in resources.items()
+        if vendor_of_resource(name)
+    }
+
+
+def _conditions(raw: Json) -> dict[str, Condition]:
+    return {
+        each["type"]: Condition(each["type"], str(each.get("status")), dig(each, "reason"), dig(each, "message"))
+        for each in dig(raw, "status.conditions", [])
+    }
+
+
+def _labels(raw: Json) -> dict[str, str]:
+    return {key: str(value) for key, value in dig(raw, "metadata.labels", {}).items()}
+
+
+def _identity(raw: Json) -> dict[str, Any]:
+    return {
+        "name": str(raw["metadata"]["name"]),
+        "created": timestamp(dig(raw, "metadata.creationTimestamp")),
+        "deleting": bool(dig(raw, "metadata.deletionTimestamp")),
+    }
+
+
+def _affinity_terms(spec: Json) -> list[Json]:
+    required = dig(spec, "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution")
+    return list(dig(required, "nodeSelectorTerms", []))
+
+
+def parse_node(raw: Json) -> Node:
+    info = dig(raw, "status.nodeInfo", {})
+    return Node(
+        **_identity(raw),
+        cordoned=bool(dig(raw, "spec.unschedulable")),
+        labels=_labels(raw),
+        taints=tuple(
+            Taint(each["key"], str(dig(each, "value")), each["effect"])
+            for each in dig(raw, "spec.taints", [])
+            if each["effect"] != "PreferNoSchedule"
+        ),
+        conditions=_conditions(raw),
+        capacity=_gpus(dig(raw, "status.capacity", {})),
+        allocatable=_gpus(dig(raw, "status.allocatable", {})),
+        processors=str(dig(raw, "status.capacity.cpu")),
+        facts={ours: str(info[theirs]) for ours, theirs in _FACTS.items() if info.get(theirs)},
+        runtime_handlers=tuple(dig(each, "name") for each in dig(raw, "status.runtimeHandlers", [])),
+    )
+
+
+def _container(raw: Json, init: bool) -> Container:
+    state, detail = next(iter(dig(raw, "state", {"waiting": {}}).items()))
+    return Container(
+        name=raw["name"],
+        init=init,
+        ready=bool(raw.get("ready")),
+        restarts=int(dig(raw, "restartCount", 0)),
+        state=state,
+        reason=dig(detail, "reason"),
+        message=dig(detail, "message"),
+        exit_code=dig(detail, "exitCode", 0) if state == "terminated" else None,
+        started=timestamp(dig(detail, "startedAt")),
+        last_message=dig(raw, "lastState.terminated.message"),
+    )
+
+
+def _requested_gpus(spec: Json) -> dict[str, int]:
+    """As the scheduler counts: containers and sidecars add up, and an init container runs alone."""
+    together: Counter[str] = Counter()
+    alone: Counter[str] = Counter()
+    for kind in ("containers", "initContainers"):
+        for container in dig(spec, kind, []):
+            asked = Counter(_gpus(dig(container, "resources.limits", {})))
+            if kind == "containers" or container.get("restartPolicy") == "Always":
+                together += asked
+            else:
+                alone |= asked
+    return dict(together | alone)
+
+
+def _component(name: str, spec: Json) -> Component | None:
+    """By its name or, since Helm lets people rename a plugin, by its image."""
+    images = " ".join(str(dig(each, "image")) for each in dig(spec, "containers", []))
+    by_image = re.search(r"(nvidia|rocm)/k8s-device-plugin(?!:labeller)", images)
+    by_name = component(name)
+    if by_image and (not by_name or by_name.role == "plugin"):
+        return Component("plugin", "resource", "amd" if by_image[1] == "rocm" else "nvidia")
+    return by_name
+
+
+def parse_pod(raw: Json) -> Pod | None:
+    spec, name = dig(raw, "spec", {}), str(raw["metadata"]["name"])
+    probe = dig(raw, "metadata.labels", {}).get(PROBE_LABEL, "")
+    gpus, part = _requested_gpus(spec), None if probe else _component(name, spec)
+    if not (gpus or part or probe):
+        return None
+    pinned = (field["values"][0] for term in _affinity_terms(spec) for field in dig(term, "matchFields", []))
+    return Pod(
+        **_identity(raw),
+        namespace=dig(raw, "metadata.namespace"),
+        node=dig(spec, "nodeName") or next(pinned, ""),
+        bound=bool(dig(spec, "nodeName")),
+        phase=dig(raw, "status.phase"),
+        reason=dig(raw, "status.reason"),
+        message=dig(raw, "status.message"),
+        conditions=_conditions(raw) if part or probe or not dig(spec, "nodeName") else {},
+        containers=tuple(
+            _container(each, init=kind == "initContainerStatuses")
+            for kind in ("initContainerStatuses", "containerStatuses")
+            for each in dig(raw, f"status.{kind}", [])
+        ),
+        runtime_class=dig(spec, "runtimeClassName"),
+        gpus=gpus,
+        component=part,
+        probe=probe,
+    )
+
+
+def parse_daemonset(raw: Json) -> DaemonSet | None:
+    spec, name = dig(raw, "spec.template.spec", {}), str(raw["metadata"]["name"])
+    if not (part := _component(name, spec)):
+        return None
+    return DaemonSet(
+        namespace=dig(raw, "metadata.namespace"),
+        name=name,
+        component=part,
+        node_selector={key: str(value) for key, value in dig(spec, "nodeSelector", {}).items()},
+        affinity_terms=tuple(_affinity_terms(spec)),
+        tolerations=tuple(dig(spec, "tolerations", [])),
+        runtime_class=dig(spec, "runtimeClassName"),
+    )
+
+
+def parse_event(raw: Json) -> Event | None:
+    about = raw.get("involvedObject") or raw["regarding"]
+    kind, name = dig(about, "kind"), dig(about, "name")
+    if raw.get("type") != "Warning":
+        return None
+    if kind not in ("Node", "NodeClaim") and not name.startswith("gpuqual-") and not component(name):
+        return None
+    namespace = "" if kind in ("Node", "NodeClaim") else dig(about, "namespace")
+    when = dig(raw, "series.lastObservedTime") or raw.get("lastTimestamp") or raw.get("eventTime")
+    return Event(
+        key=f"{dig(raw, 'metadata.namespace')}/{raw['metadata']['name']}",
+        about="/".join(filter(None, [kind, namespace, name])),
+        reason=dig(raw, "reason"),
+        message=dig(raw, "message") or dig(raw, "note"),
+        at=timestamp(when),
+    )
+
+
+def parse_nodeclaim(raw: Json) -> NodeClaim:
+    return NodeClaim(
+        **_identity(raw),
+        node=dig(raw, "status.nodeName"),
+        labels=_labels(raw),
+        conditions=_conditions(raw),
+        gpus=_gpus(dig(raw, "spec.resources.requests", {}) | dig(raw, "status.capacity", {})),
+        startup_taints=frozenset(each["key"] for each in dig(raw, "spec.startupTaints", [])),
+    )
+
+
+PARSERS: dict[str, Callable[[Json], KubeObject | None]] = {
+    "Node": parse_node,
+    "Pod": parse_pod,
+    "DaemonSet": parse_daemonset,
+    "Event": parse_event,
+    "NodeClaim": parse_nodeclaim,
+    "RuntimeClass": lambda raw: RuntimeClass(raw["metadata"]["name"], raw["handler"]),
+}

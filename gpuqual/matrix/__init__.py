@@ -1,0 +1,1 @@
+"""From the user's matrix file to cells."""

@@ -1,0 +1,77 @@
+"""Checks one key's value, and says what is wrong with it in the author's terms."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from gpuqual.document import Item
+from gpuqual.errors import suggest
+from gpuqual.matrix.cell import KEYS, PATH_KEYS, Cell, Workload
+from gpuqual.provisioning import provisioner_names
+
+_EXPECTED = {
+    "int": "a whole number",
+    "float": "a number",
+    "string": "one value",
+    "tuple": "a list",
+    "model": "a mapping",
+    "dict": "a mapping",
+}
+
+
+def check_key(key: str, item: Item, also_valid: Iterable[str] = ()) -> None:
+    if key not in KEYS:
+        raise item.error(f"unknown key '{key}'. {suggest(key, [*KEYS, *also_valid])}")
+
+
+def checked_value(key: str, item: Item) -> Any:
+    """The value in the form that a Cell holds it."""
+    check_key(key, item)
+    if item.value is None:
+        raise item.error(f"'{key}' has no value.")
+    if key == "upgrade":
+        return {name: _as_data(name, value) for name, value in item.as_mapping("'upgrade'").items()}
+    try:
+        value = getattr(Cell.model_validate({key: item.plain()}), key)
+    except ValidationError as error:
+        details = error.errors()
+        detail = next((each for each in details if each["type"] == "extra_forbidden"), details[0])
+        raise _innermost(item, detail["loc"][1:]).error(f"{key}: {describe(detail)}") from None
+    if key == "provisioner" and value not in provisioner_names():
+        raise item.error(f"unknown provisioner '{value}'. {suggest(value, provisioner_names())}")
+    if key in PATH_KEYS:
+        return str((Path(item.file).parent / Path(value).expanduser()).absolute())
+    return value
+
+
+def describe(detail: ErrorDetails) -> str:
+    kind, given, last = detail["type"], detail["input"], str(detail["loc"][-1])
+    if kind == "value_error":
+        return str(detail["ctx"]["error"])
+    if kind == "extra_forbidden":
+        return f"unknown key '{last}'. {suggest(last, Workload.model_fields)}"
+    if kind == "missing":
+        return f"'{last}' is missing."
+    if not kind.endswith(("_type", "_parsing")):
+        return f"'{given}' is out of range: {detail['msg'].lower()}."
+    expected = _EXPECTED.get(kind.partition("_")[0], "another kind of value")
+    if isinstance(given, list):
+        return f"expected {expected}, not a list. To try several values, make it an axis under 'matrix:'."
+    found = "a mapping" if isinstance(given, dict) else f"'{given or ''}'"
+    return f"expected {expected}, not {found}."
+
+
+def _as_data(key: str, item: Item) -> Any:
+    return Cell.model_construct(**{key: checked_value(key, item)}).model_dump(mode="json")[key]
+
+
+def _innermost(item: Item, path: Iterable[int | str]) -> Item:
+    for step in path:
+        if isinstance(item.value, dict) and str(step) in item.value:
+            item = item.value[str(step)]
+        elif isinstance(item.value, list) and isinstance(step, int):
+            item = item.value[step]
+    return item

@@ -1,0 +1,1 @@
+"""Probes: the Jobs that run on GPU nodes, and what they print."""

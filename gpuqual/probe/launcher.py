@@ -1,0 +1,123 @@
+"""Creates a cell's probe Jobs, and removes them."""
+
+import itertools
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gpuqual.errors import Inconclusive
+from gpuqual.journal import Journal, Leftover
+from gpuqual.knowledge import OWNER_LABEL
+from gpuqual.kube.api import Api, ApiError
+from gpuqual.kube.config import resolve_in
+from gpuqual.kube.parse import dig
+from gpuqual.probe.job import Request, Settings, build_job, template
+
+_PRIORITY_CLASSES = "/apis/scheduling.k8s.io/v1/priorityclasses"
+
+
+def _jobs(namespace: str) -> str:
+    return f"/apis/batch/v1/namespaces/{namespace}/jobs"
+
+
+class Launcher:
+    def __init__(self, api: Api, settings: Settings, journal: Journal | None) -> None:
+        """With no journal, the cluster itself is journalled and takes the probes with it."""
+        self.settings = settings
+        self._api = api
+        self._journal = journal
+        self._numbers = itertools.count(1)
+        self._leftover: Leftover | None = None
+        self._prepared = False
+
+    def owns(self, job: str) -> bool:
+        return job.startswith(f"gpuqual-{self.settings.owner}-")
+
+    def name_job(self) -> str:
+        """Also makes what the first Job needs, so that a run that probes nothing creates nothing."""
+        if not self._prepared:
+            self._record()
+            self.settings = replace(self.settings, priority_class=self._priority_class())
+            self._prepared = True
+        return f"gpuqual-{self.settings.owner}-{next(self._numbers)}"
+
+    def create(self, name: str, request: Request) -> None:
+        job = build_job(name, request, self.settings)
+        try:
+            self._api.create(_jobs(self.settings.namespace), job, fieldValidation="Strict")
+        except ApiError as error:
+            if error.status != 409:  # a retry of a request that had got through
+                raise
+
+    def delete(self, name: str) -> None:
+        self._api.delete(f"{_jobs(self.settings.namespace)}/{name}")
+
+    def remove_all(self) -> None:
+        if self._leftover:
+            _remove(self._api, self._leftover.data)
+            self._leftover.forget()
+            self._leftover, self._prepared = None, False
+
+    def _record(self) -> None:
+        if self._journal and not self._leftover:
+            target, namespace = self._api.target, self.settings.namespace
+            where = {"kubeconfigs": target.files, "context": target.context, "server": target.server}
+            data = where | {"namespace": namespace, "owner": self.settings.owner}
+            self._leftover = self._journal.record("existing", f"probes in {target.context}, namespace {namespace}", data)
+
+    def _priority_class(self) -> str:
+        """The installed class, or one for this run, or none if a probe could preempt nothing anyway."""
+        wanted = template("priority-class.yaml")
+        with suppress(ApiError):
+            found = self._api.get(f"{_PRIORITY_CLASSES}/{wanted['metadata']['name']}")
+            if found["value"] <= wanted["value"] and found.get("preemptionPolicy") == "Never":
+                return str(wanted["metadata"]["name"])
+        name = f"gpuqual-{self.settings.owner}"
+        labels = wanted["metadata"]["labels"] | {OWNER_LABEL: self.settings.owner}
+        try:
+            self._api.create(_PRIORITY_CLASSES, wanted | {"metadata": {"name": name, "labels": labels}})
+        except ApiError as error:
+            if error.status != 409:
+                self._require_nothing_to_preempt(error)
+                return ""
+        return name
+
+    def _require_nothing_to_preempt(self, refusal: ApiError) -> None:
+        default, lowest = 0, 0
+        for pod in self._api.items("/api/v1/pods"):
+            lowest = min(lowest, dig(pod, "spec.priority", 0))
+            if not dig(pod, "spec.priorityClassName"):  # it shows the cluster's default
+                default = max(default, dig(pod, "spec.priority", 0))
+        if lowest < default:
+            raise Inconclusive(
+                "permission-denied",
+                "A probe of default priority could preempt pods here, and gpuqual may not create priorityclasses.",
+                "Have `gpuqual rbac` applied: it holds the PriorityClass gpuqual-probe.",
+                [refusal.summary],
+            )
+
+
+def remove_probes(leftover: Mapping[str, Any]) -> None:
+    target = resolve_in([Path(file) for file in leftover["kubeconfigs"]], leftover["context"])
+    if target.server != leftover["server"]:
+        raise Inconclusive("cluster-changed", f"The context {target.context} no longer leads to {leftover['server']}.")
+    with Api(target) as api:
+        _remove(api, leftover)
+
+
+def _remove(api: Api, leftover: Mapping[str, Any]) -> None:
+    for path in (_jobs(leftover["namespace"]), f"{_PRIORITY_CLASSES}/gpuqual-{leftover['owner']}"):
+        try:
+            api.delete(path, labelSelector=f"{OWNER_LABEL}={leftover['owner']}" if path.endswith("jobs") else "")
+        except ApiError as error:
+            # Whoever may not delete a PriorityClass has usually not been allowed to make one.
+            if error.status != 403 or path.endswith("jobs") or _exists(api, path):
+                raise
+
+
+def _exists(api: Api, path: str) -> bool:
+    with suppress(ApiError):
+        return api.find(path) is not None
+    return False

@@ -1,0 +1,1 @@
+"""Probes, charts and RBAC, shipped as the files they are."""

@@ -1,0 +1,305 @@
+"""The probe: lists the GPUs that this container was given, and runs a kernel on each.
+
+It reports what it sees, one JSON line at a time, and gpuqual does the judging. It needs Python 3.8
+and nothing else. GPUQUAL_VENDOR, GPUQUAL_UNITS and GPUQUAL_KERNEL are its input.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from array import array
+from ctypes import byref, c_char_p, c_float, c_int, c_size_t, c_uint, c_void_p
+from pathlib import Path
+from typing import Any
+
+PATIENCE = 90  # seconds for one tool or one GPU. Without persistence mode, eight GPUs wake slowly
+ELEMENTS, THREADS, SCALE = 8190, 64, 3.0  # the last block is not full
+# GKE mounts the driver under /usr/local/nvidia, and leaves the search paths to the image.
+TOOL_FOLDERS = ["/usr/local/nvidia/bin", "/opt/rocm/bin"]
+LIBRARY_FOLDERS = ["/usr/local/nvidia/lib64", "/opt/rocm/lib"]
+
+
+class GpuError(Exception):
+    pass
+
+
+def report(stage: str, **found: Any) -> None:
+    print("gpuqual-probe", json.dumps({"stage": stage, **found}), flush=True)
+
+
+def find_tool(name: str) -> str | None:
+    return shutil.which(name, path=os.pathsep.join([os.environ.get("PATH", ""), *TOOL_FOLDERS]))
+
+
+def run_tool(name: str, *arguments: str) -> dict[str, Any]:
+    result: dict[str, Any] = {"command": " ".join([name, *arguments]), "code": None, "out": "", "err": ""}
+    path = find_tool(name)
+    if not path:
+        return {**result, "missing": True}
+    try:
+        done = subprocess.run([path, *arguments], capture_output=True, errors="replace", timeout=PATIENCE)
+    except subprocess.TimeoutExpired:
+        return {**result, "err": f"{name} did not answer in {PATIENCE} s"}
+    except OSError as error:
+        return {**result, "err": str(error)}
+    return {**result, "code": done.returncode, "out": done.stdout, "err": done.stderr}
+
+
+def load(name: str) -> ctypes.CDLL:
+    errors = []
+    for path in [name, *(f"{folder}/{name}" for folder in LIBRARY_FOLDERS)]:
+        try:
+            return ctypes.CDLL(path)
+        except OSError as error:
+            errors.append(str(error))
+    raise GpuError(errors[0])
+
+
+class Runtime:
+    """CUDA's driver API or HIP. They differ in names, and in where the kernel's code comes from."""
+
+    library: ctypes.CDLL
+    names: dict[str, str]
+
+    def error_name(self, code: int) -> str:
+        raise NotImplementedError
+
+    def enter(self, device: int) -> bytes:
+        """Makes the device current, and returns the kernel's code for it."""
+        raise NotImplementedError
+
+    def leave(self, device: int) -> None:
+        raise NotImplementedError
+
+    def call(self, function: str, *arguments: Any) -> None:
+        name = self.names.get(function, function)
+        code = getattr(self.library, name)(*arguments)
+        if code:
+            raise GpuError(f"{name} failed: {self.error_name(code)} ({code})")
+
+    def number(self, function: str, *arguments: Any) -> int:
+        result = c_int()
+        self.call(function, byref(result), *arguments)
+        return result.value
+
+    def pointer(self, function: str, *arguments: Any) -> c_void_p:
+        result = c_void_p()
+        self.call(function, byref(result), *arguments)
+        return result
+
+    def pci_address(self, device: int) -> str:
+        text = ctypes.create_string_buffer(32)
+        self.call("address", text, len(text), device)
+        return text.value.decode()
+
+    def saxpy(self, code: bytes, x: array[float], y: array[float]) -> None:
+        size = c_size_t(len(x) * x.itemsize)
+        kernel = self.pointer("function", self.pointer("load", code), b"saxpy")
+        on_gpu = [self.pointer("allocate", size) for _ in "xy"]
+        self.call("upload", on_gpu[0], c_void_p(x.buffer_info()[0]), size)
+        self.call("upload", on_gpu[1], c_void_p(y.buffer_info()[0]), size)
+        values = (c_uint(len(x)), c_float(SCALE), *on_gpu)
+        parameters = (c_void_p * len(values))(*map(ctypes.addressof, values))
+        self.call("launch", kernel, -(-len(x) // THREADS), 1, 1, THREADS, 1, 1, 0, None, parameters, None)
+        self.call("wait")
+        self.call("download", c_void_p(y.buffer_info()[0]), on_gpu[1], size)
+
+
+class Cuda(Runtime):
+    def __init__(self) -> None:
+        self.library = load("libcuda.so.1")
+        self.names = {
+            "init": "cuInit",
+            "version": "cuDriverGetVersion",
+            "count": "cuDeviceGetCount",
+            "address": "cuDeviceGetPCIBusId",
+            "load": "cuModuleLoadData",
+            "function": "cuModuleGetFunction",
+            "allocate": "cuMemAlloc_v2",
+            "upload": "cuMemcpyHtoD_v2",
+            "download": "cuMemcpyDtoH_v2",
+            "launch": "cuLaunchKernel",
+            "wait": "cuCtxSynchronize",
+        }
+
+    def error_name(self, code: int) -> str:
+        name = c_char_p()
+        self.library.cuGetErrorName(code, byref(name))
+        return (name.value or b"unnamed CUDA error").decode()
+
+    def enter(self, device: int) -> bytes:
+        self.call("cuCtxSetCurrent", self.pointer("cuDevicePrimaryCtxRetain", self.number("cuDeviceGet", device)))
+        return os.environ["GPUQUAL_KERNEL"].encode()
+
+    def leave(self, device: int) -> None:
+        self.call("cuDevicePrimaryCtxRelease", self.number("cuDeviceGet", device))
+
+
+class Hip(Runtime):
+    def __init__(self) -> None:
+        self.library = load("libamdhip64.so")
+        self.library.hipGetErrorName.restype = c_char_p
+        self.compiler = load("libhiprtc.so")
+        self.names = {
+            "init": "hipInit",
+            "version": "hipRuntimeGetVersion",
+            "count": "hipGetDeviceCount",
+            "address": "hipDeviceGetPCIBusId",
+            "load": "hipModuleLoadData",
+            "function": "hipModuleGetFunction",
+            "allocate": "hipMalloc",
+            "upload": "hipMemcpyHtoD",
+            "download": "hipMemcpyDtoH",
+            "launch": "hipModuleLaunchKernel",
+            "wait": "hipDeviceSynchronize",
+        }
+
+    def error_name(self, code: int) -> str:
+        return str(self.library.hipGetErrorName(code).decode())
+
+    def enter(self, device: int) -> bytes:
+        self.call("hipSetDevice", device)
+        return compile_hip(self.compiler, os.environ["GPUQUAL_KERNEL"].encode())
+
+    def leave(self, device: int) -> None:
+        self.call("hipDeviceReset")
+
+
+def compile_hip(compiler: ctypes.CDLL, source: bytes, *options: bytes) -> bytes:
+    """With no option, hiprtc compiles for the current device."""
+    program = c_void_p()
+
+    def fetch(what: str) -> bytes:
+        size = c_size_t()
+        getattr(compiler, f"hiprtcGet{what}Size")(program, byref(size))
+        content = ctypes.create_string_buffer(size.value + 1)
+        getattr(compiler, f"hiprtcGet{what}")(program, content)
+        return content.raw
+
+    code = compiler.hiprtcCreateProgram(byref(program), source, b"saxpy.hip", 0, None, None)
+    code = code or compiler.hiprtcCompileProgram(program, len(options), (c_char_p * len(options))(*options))
+    if code:
+        log = fetch("ProgramLog").strip(b"\0").decode(errors="replace") if program else ""
+        raise GpuError(f"hiprtcCompileProgram failed ({code}): {log[-1000:]}")
+    return fetch("Code")
+
+
+def check_device(runtime: Runtime, device: int) -> dict[str, Any]:
+    """Every value is a whole number below 2**24, so the right answer is exact."""
+    x = array("f", ((i * 7919 + device) % 65521 for i in range(ELEMENTS)))
+    y = array("f", (i + 1 for i in range(ELEMENTS)))
+    expected = [SCALE * x[i] + y[i] for i in range(ELEMENTS)]
+    result: dict[str, Any] = {"device": device}
+    try:
+        result["address"] = runtime.pci_address(device)
+        runtime.saxpy(runtime.enter(device), x, y)
+        runtime.leave(device)
+    except GpuError as error:
+        return {**result, "error": str(error)}
+    wrong = [i for i in range(ELEMENTS) if y[i] != expected[i]]
+    if wrong:
+        result["example"] = f"y[{wrong[0]}] is {y[wrong[0]]!r}, not {expected[wrong[0]]!r}"
+    return {**result, "checked": ELEMENTS, "wrong": len(wrong)}
+
+
+def check_devices(vendor: str, granted: int) -> None:
+    signal.alarm(PATIENCE)
+    try:
+        runtime = Cuda() if vendor == "nvidia" else Hip()
+        report("library", version=runtime.number("version"))
+        runtime.call("init", 0)
+        count = runtime.number("count")
+        if count > granted:  # some are another pod's, and there is no telling which
+            raise GpuError(f"{count} devices are visible, and {granted} were granted")
+    except GpuError as error:
+        report("compute", error=str(error))
+        return
+    for device in range(count):
+        signal.alarm(PATIENCE)
+        report("compute", **check_device(runtime, device))
+
+
+def in_child(vendor: str, granted: int, only: str = "") -> None:
+    """A driver that crashes or hangs then takes only the child with it."""
+    child = os.fork()
+    if not child:
+        if only:
+            os.environ["CUDA_VISIBLE_DEVICES"] = only
+        try:
+            check_devices(vendor, granted)
+        except Exception as error:
+            report("broken", error=repr(error))
+        os._exit(0)
+    status = os.waitpid(child, 0)[1]
+    if os.WIFSIGNALED(status):
+        name = signal.Signals(os.WTERMSIG(status)).name
+        what = f"did not answer in {PATIENCE} s" if name == "SIGALRM" else f"was ended by {name}"
+        report("compute", error=f"the GPU runtime {what}")
+
+
+def describe_file(path: Path) -> dict[str, Any]:
+    return {"path": str(path), "group": path.stat().st_gid, "usable": os.access(path, os.R_OK | os.W_OK)}
+
+
+def amd_addresses(render_nodes: list[Path]) -> list[str]:
+    """The PCI addresses behind the granted device files, from the driver's topology."""
+    addresses = []
+    for file in sorted(Path("/sys/class/kfd/kfd/topology/nodes").glob("*/properties")):
+        try:
+            node = {key: int(value) for key, value in re.findall(r"(\w+) (\d+)", file.read_text())}
+        except OSError:  # another pod's GPU
+            continue
+        if Path(f"/dev/dri/renderD{node.get('drm_render_minor')}") in render_nodes:
+            at = node["location_id"]
+            addresses.append(f"{node.get('domain', 0):04x}:{at >> 8:02x}:{at >> 3 & 31:02x}.{at & 7}")
+    return addresses
+
+
+def probe_amd(granted: int) -> None:
+    render_nodes = sorted(Path("/dev/dri").glob("renderD*"))
+    files = [describe_file(path) for path in [*Path("/dev").glob("kfd"), *render_nodes]]
+    report("start", vendor="amd", files=files, granted=amd_addresses(render_nodes))
+    listing = run_tool("amd-smi", "static", "--asic", "--bus", "--driver", "--json")
+    report("smi", **listing)
+    if listing["code"] == 0:
+        report("smi", **run_tool("amd-smi", "metric", "--ecc", "--json"))
+    else:
+        options = ["--showid", "--showproductname", "--showbus", "--showdriverversion", "--json"]
+        report("smi", **run_tool("rocm-smi", *options))
+    in_child("amd", granted)
+
+
+def probe_nvidia(granted: int) -> None:
+    # Under CDI, or with devices passed as mounts, the variable names no GPU.
+    names = os.environ.get("NVIDIA_VISIBLE_DEVICES", "").split(",")
+    named = sorted({name for name in names if re.fullmatch(r"(GPU|MIG)-.+|\d+(:\d+)?", name)})
+    files = [describe_file(path) for path in sorted(Path("/dev").glob("nvidia*")) if not path.is_dir()]
+    report("start", vendor="nvidia", files=files, granted=named)
+    listing = run_tool("nvidia-smi", "-q", "-x")
+    report("smi", **listing)
+    instances = []
+    if "<mig_device>" in listing["out"]:
+        instances = re.findall(r"UUID: (MIG-[^)]+)", run_tool("nvidia-smi", "-L")["out"])
+    if len(instances) <= granted:
+        for instance in instances or [""]:  # a process can use only one MIG instance
+            in_child("nvidia", granted, instance)
+
+
+def main() -> None:
+    present = [folder for folder in LIBRARY_FOLDERS if Path(folder).is_dir()]
+    search = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+    os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, [*search, *present]))  # for the tools
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # process 1 has no default handler
+    {"nvidia": probe_nvidia, "amd": probe_amd}[os.environ["GPUQUAL_VENDOR"]](int(os.environ["GPUQUAL_UNITS"]))
+    report("done")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+# The least that `gpuqual check` needs. Bind the roles to a person in place of the ServiceAccount
+# if you run it by hand.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: $namespace
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: gpuqual
+  namespace: $namespace
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gpuqual
+rules:
+  # Pods of every namespace tell which GPUs are free.
+  - apiGroups: [""]
+    resources: [nodes, pods, events]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    resourceNames: [gpuqual-probe]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: gpuqual
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: gpuqual}
+subjects:
+  - {kind: ServiceAccount, name: gpuqual, namespace: $namespace}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: gpuqual
+  namespace: $namespace
+rules:
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [create, delete, deletecollection]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: gpuqual
+  namespace: $namespace
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: gpuqual}
+subjects:
+  - {kind: ServiceAccount, name: gpuqual, namespace: $namespace}
+---
+# Optional, and not bound here. Without it a broken link is still found, but its cause often is not.
+# Bind it in the GPU stack's namespace:
+#   kubectl -n gpu-operator create rolebinding gpuqual-logs --clusterrole gpuqual-logs \
+#     --serviceaccount <namespace>:gpuqual
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gpuqual-logs
+rules:
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]

@@ -1,0 +1,48 @@
+"""The `existing` provisioner: a cluster that is somebody else's. It makes nothing and removes nothing."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+from gpuqual.matrix.cell import Cell
+from gpuqual.provisioning import Finding, Progress, Provisioned, Workspace
+
+_NO_HARM = "gpuqual changes only its own objects on a cluster that it didn't make."
+
+
+class ExistingProvisioner:
+    keys = frozenset(
+        {"kubeconfig", "context", "selector", "min_coverage", "namespace", "probe_image", "registry_mirror"}
+    )
+    defaults = MappingProxyType({"stack": "preinstalled", "timeout": 600.0})
+    fake_hardware = False  # unless its nodes say so
+
+    def review(self, cell: Cell) -> list[Finding]:
+        from gpuqual.kube.config import resolve
+
+        resolve(Path(cell.kubeconfig) if cell.kubeconfig else None, cell.context)
+        refused = {
+            "stack": cell.stack != "preinstalled" and f"installing {cell.stack}",
+            "fault": cell.fault and "a fault",
+            "upgrade": cell.upgrade and "an upgrade",
+        }
+        return [
+            Finding(key, "would-change-cluster", f"{what} is refused: {_NO_HARM}", f"Remove '{key}'.")
+            for key, what in refused.items()
+            if what
+        ]
+
+    def prepare(self, cell: Cell, progress: Progress) -> None:
+        """It needs no program."""
+
+    @contextmanager
+    def provision(self, cell: Cell, workspace: Workspace) -> Iterator[Provisioned]:
+        yield Provisioned(Path(cell.kubeconfig) if cell.kubeconfig else None, cell.context)
+
+    def remove(self, leftover: Mapping[str, Any]) -> None:
+        """What a run leaves on such a cluster is its probes."""
+        from gpuqual.probe.launcher import remove_probes
+
+        remove_probes(leftover)

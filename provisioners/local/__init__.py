@@ -1,0 +1,1 @@
+"""Real Kubernetes in private namespaces. Only the GPU is fake."""

@@ -1,0 +1,208 @@
+"""Boots a local cluster: the control plane's machine, and a machine for each node."""
+
+import base64
+import dataclasses
+import json
+import socket
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from string import Template
+
+import yaml
+
+from gpuqual.errors import Inconclusive
+from gpuqual.files import manifest, write_atomically
+from gpuqual.kube.api import Api
+from gpuqual.provisioning import Workspace
+
+from .fakegpu.hardware import DESCRIPTION
+from .faults import SLOW_DRIVER_SECONDS
+from .images import PAUSE_IMAGE
+from .machine import Machine, identity, launch, map_ids, stop
+from .nodes import GATEWAY, NodePlan
+from .pki import Authority, Credential
+from .sandbox.gpu import SYS_CLASS
+
+CONTEXT = "gpuqual"
+_SERVICES, _API_SERVICE = "10.96.0.0/24", "10.96.0.1"
+_CONTAINERD = "/run/containerd/containerd.sock"
+_BOOT_SECONDS = 180
+_ETC = {
+    "/etc/passwd": "root:x:0:0::/root:/bin/sh\n",
+    "/etc/group": "root:x:0:\n",
+    "/etc/hosts": "127.0.0.1 localhost\n",
+    "/etc/resolv.conf": "",
+    "/etc/os-release": 'PRETTY_NAME="gpuqual local node"\n',
+}
+
+
+class LocalCluster(ExitStack):
+    """Leaving the `with` block ends every process of the cluster."""
+
+    def __init__(self, folders: Mapping[str, Path], workspace: Workspace) -> None:
+        """`folders` are the host's folders that each machine sees, by their path in it."""
+        super().__init__()
+        self.kubeconfig = workspace.directory / "kubeconfig"
+        self.machines: dict[str, Machine] = {}
+        self._folders = dict(folders)
+        self._workspace = workspace
+        self._authority = Authority("gpuqual")
+        self._admin = self._authority.issue("gpuqual-admin", "system:masters")
+        self._pool = self.enter_context(ThreadPoolExecutor(32))
+
+    def boot(self, nodes: list[NodePlan]) -> None:
+        """Returns once the API answers and each kubelet is started."""
+        control = self._launch()
+        api_started = self._pool.submit(self._start_api, control)
+        prepared = [self._pool.submit(self._prepare_node, self._add_node(control, node), node) for node in nodes]
+        api_started.result()
+        with Api.connect(self.kubeconfig, scratch=self._workspace.directory) as api:
+            self._await(api, "/readyz")
+            for name in ("kube-controller-manager", "kube-scheduler"):
+                control.ask("start", name=name, argv=_control_plane()[name])
+            for node, preparing in zip(nodes, prepared, strict=True):
+                preparing.result()
+                self.machines[node.name].ask("start", name="kubelet", argv=_kubelet(node))
+            # No pod is admitted to a namespace until the controller manager has made this.
+            for namespace in ("default", "kube-system"):
+                self._await(api, f"/api/v1/namespaces/{namespace}/serviceaccounts/default")
+
+    def _machine(self, name: str) -> Machine:
+        machine = self.machines[name] = Machine(name)
+        self.callback(machine.close)
+        return machine
+
+    def _launch(self) -> Machine:
+        control = self._machine("control-plane")
+        process = launch(control, self._workspace.directory / "cluster.log")
+        who = {"pid": process.pid, "identity": identity(process.pid)}
+        self.callback(self._workspace.journal.record("local", f"local cluster, process {process.pid}", who).forget)
+        self.callback(process.wait)
+        self.callback(stop, process.pid, who["identity"])
+        control.await_namespaces()
+        map_ids(process.pid)
+        control.boot(self._folders)
+        _plug(control, "self", {"type": "loopback"})
+        control.ask("add_loopback_address", address=_API_SERVICE)
+        return control
+
+    def _start_api(self, control: Machine) -> None:
+        hosts = ["127.0.0.1", GATEWAY, _API_SERVICE, "kubernetes.default.svc"]
+        etcd = Authority("etcd")  # its own, so that a node's certificate can't open it
+        files = {
+            "/etc/pki/ca.crt": self._authority.certificate,
+            "/etc/pki/etcd-ca.crt": etcd.certificate,
+            "/etc/pki/tokens.key": self._authority.issue("tokens").key,
+            "/etc/admin.kubeconfig": self._kubeconfig("127.0.0.1", self._admin),
+            **etcd.issue("etcd", hosts=["127.0.0.1"]).files("/etc/pki/etcd"),
+            **self._authority.issue("kube-apiserver", hosts=hosts).files("/etc/pki/apiserver"),
+            **self._admin.files("/etc/pki/admin"),
+        }
+        control.ask("write", files=_ETC | files)
+        control.ask("start", name="etcd", argv=_control_plane()["etcd"], listens_on=2379)
+        control.ask("start", name="kube-apiserver", argv=_control_plane()["kube-apiserver"])
+        with socket.create_server(("127.0.0.1", 0), backlog=512) as listener:
+            control.ask("relay", [listener.fileno()], port=443)
+            address = f"127.0.0.1:{listener.getsockname()[1]}"
+        write_atomically(self.kubeconfig, self._kubeconfig(address, self._admin), mode=0o600)
+
+    def _add_node(self, control: Machine, node: NodePlan) -> Machine:
+        machine = self._machine(node.name)
+        control.ask("add_node", [machine.their_end.fileno()])
+        pid = machine.await_namespaces()
+        ipam = {"type": "static", "addresses": [{"address": f"{node.address}/16", "gateway": GATEWAY}]}
+        _plug(control, pid, {"type": "bridge", "isDefaultGateway": True, "ipam": ipam})
+        return machine
+
+    def _prepare_node(self, machine: Machine, node: NodePlan) -> None:
+        machine.boot({name: Path("/", name) for name in self._folders})
+        _plug(machine, "self", {"type": "loopback"})
+        credential = self._authority.issue(f"system:node:{node.name}", "system:nodes", [node.address, node.name])
+        ipam = {"type": "host-local", "subnet": node.pod_subnet, "routes": [{"dst": "0.0.0.0/0"}]}
+        api = f"{GATEWAY}:6443" if node.hardware.fault == "node-never-joins" else GATEWAY
+        snapshotter = "overlayfs" if machine.ask("can_overlay") else "native"
+        containerd = manifest("local/containerd.toml").read_text()
+        if node.has_nvidia_runtime:
+            containerd += manifest("local/containerd-nvidia.toml").read_text()
+        files = {
+            "/etc/machine-id": f"{node.hardware.serial:032x}\n",
+            "/etc/pki/ca.crt": self._authority.certificate,
+            "/etc/kubernetes/kubelet.kubeconfig": self._kubeconfig(api, credential),
+            "/etc/kubernetes/kubelet.yaml": manifest("local/kubelet.yaml").read_text(),
+            "/etc/containerd/config.toml": Template(containerd).substitute(
+                pause_image=PAUSE_IMAGE, snapshotter=snapshotter, default_runtime=node.default_runtime
+            ),
+            "/etc/cni/net.d/pods.conf": json.dumps({"cniVersion": "1.0.0", "name": "pods", "type": "ptp", "ipam": ipam}),
+            "/proc/sys/net/ipv4/ip_forward": "1",
+            "/proc/sys/net/ipv4/conf/eth0/proxy_arp": "1",
+            "/proc/sys/net/ipv4/neigh/eth0/proxy_delay": "0",
+            f"{SYS_CLASS}/{DESCRIPTION}": json.dumps(dataclasses.asdict(node.hardware)),
+            **credential.files("/etc/pki/kubelet"),
+        }
+        machine.ask("write", files=_ETC | files)
+        if node.hardware.fault != "driver-not-loaded":
+            machine.ask("load_driver", after=SLOW_DRIVER_SECONDS if node.hardware.fault == "slow-driver" else 0)
+        machine.ask("start", name="containerd", argv=["containerd"], listens_on=_CONTAINERD)
+        load = ["ctr", "--namespace=k8s.io", "images", "import", f"--snapshotter={snapshotter}", "/opt/images.tar"]
+        machine.ask("run", argv=load)
+
+    def _await(self, api: Api, path: str) -> None:
+        deadline = time.monotonic() + _BOOT_SECONDS
+        while not api.answers(path):  # there is nothing to watch yet
+            control = self.machines["control-plane"]
+            control.ask("require_running")
+            if time.monotonic() > deadline:
+                log = control.ask("log", name="kube-apiserver").splitlines()
+                summary = f"The local control plane was not ready after {_BOOT_SECONDS} s."
+                raise Inconclusive("local-cluster-broke", summary, "Run fewer cells at once, with -n.", log[-8:])
+            time.sleep(0.05)
+
+    def _kubeconfig(self, address: str, user: Credential) -> str:
+        def encoded(pem: str) -> str:
+            return base64.b64encode(pem.encode()).decode()
+
+        cluster = {"server": f"https://{address}", "certificate-authority-data": encoded(self._authority.certificate)}
+        identity = {"client-certificate-data": encoded(user.certificate), "client-key-data": encoded(user.key)}
+        return yaml.safe_dump(
+            {
+                "apiVersion": "v1",
+                "kind": "Config",
+                "current-context": CONTEXT,
+                "contexts": [{"name": CONTEXT, "context": {"cluster": CONTEXT, "user": CONTEXT}}],
+                "clusters": [{"name": CONTEXT, "cluster": cluster}],
+                "users": [{"name": CONTEXT, "user": identity}],
+            }
+        )
+
+
+def _control_plane() -> dict[str, list[str]]:
+    text = Template(manifest("local/control-plane.yaml").read_text())
+    return dict(yaml.safe_load(text.substitute(kubernetes="/opt/kubernetes/bin", gateway=GATEWAY, services=_SERVICES)))
+
+
+def _kubelet(node: NodePlan) -> list[str]:
+    return [
+        "/opt/kubernetes/bin/kubelet",
+        "--config=/etc/kubernetes/kubelet.yaml",
+        "--kubeconfig=/etc/kubernetes/kubelet.kubeconfig",
+        f"--node-ip={node.address}",
+        "--node-labels=" + ",".join(f"{key}={value}" for key, value in node.labels.items()),
+        *(["--register-with-taints=" + ",".join(node.taints)] if node.taints else []),
+    ]
+
+
+def _plug(machine: Machine, pid: int | str, config: Mapping[str, object]) -> None:
+    """Sets up a network interface with a CNI plugin, so that the host needs no `ip`."""
+    environment = {
+        "CNI_COMMAND": "ADD",
+        "CNI_CONTAINERID": f"machine-{pid}",
+        "CNI_NETNS": f"/proc/{pid}/ns/net",
+        "CNI_NETNS_OVERRIDE": "1",
+        "CNI_IFNAME": "eth0",
+        "CNI_PATH": "/opt/cni/bin",
+    }
+    stdin = json.dumps({"cniVersion": "1.0.0", "name": "nodes", **config})
+    machine.ask("run", argv=[f"/opt/cni/bin/{config['type']}"], stdin=stdin, environment=environment)

@@ -1,0 +1,80 @@
+"""Stand-ins for libcuda and libnvidia-ml: the calls that the probe and the device plugin make."""
+
+import os
+from pathlib import Path
+
+from . import ptx
+from .hardware import Hardware
+from .library import Pointer, get_text, put_address, put_int, static_text
+from .processor import INVALID_DEVICE, INVALID_VALUE, NO_DEVICE, NOT_INITIALIZED, Processor
+
+_INVALID_PTX, _UNSUPPORTED_PTX_VERSION = 218, 222
+_ERRORS = {
+    1: "INVALID_VALUE",
+    3: "NOT_INITIALIZED",
+    100: "NO_DEVICE",
+    101: "INVALID_DEVICE",
+    201: "INVALID_CONTEXT",
+    218: "INVALID_PTX",
+    222: "UNSUPPORTED_PTX_VERSION",
+    500: "NOT_FOUND",
+    700: "ILLEGAL_ADDRESS",
+    999: "UNKNOWN",
+}
+_NEWEST_PTX = {(8, 0): (5, 0), (13, 0): (9, 0)}  # by CUDA version
+
+
+class Nvml:
+    def nvmlInit_v2(self) -> int:
+        driver_not_loaded = 9
+        return 0 if Path(Hardware.load().control_file).exists() else driver_not_loaded
+
+
+class Cuda(Processor):
+    def cuInit(self, flags: int) -> int:
+        self.devices = [] if self.hardware.fault == "device-access-lost" else self.hardware.visible()
+        if "CUDA_VISIBLE_DEVICES" in os.environ:
+            self.devices = [each for each in self.devices if each.id in os.environ["CUDA_VISIBLE_DEVICES"].split(",")]
+        if self.hardware.sharing == "mig":
+            self.devices = self.devices[:1]  # a process sees only one MIG instance
+        return 0 if self.devices else NO_DEVICE
+
+    def cuDriverGetVersion(self, version: Pointer) -> int:
+        return put_int(version, self.hardware.cuda[0] * 1000 + self.hardware.cuda[1] * 10)
+
+    def cuGetErrorName(self, error: int, name: Pointer) -> int:
+        return put_address(name, static_text(f"CUDA_ERROR_{_ERRORS[error]}")) if error in _ERRORS else INVALID_VALUE
+
+    def cuDeviceGetCount(self, count: Pointer) -> int:
+        return put_int(count, len(self.devices)) if self.devices else NOT_INITIALIZED
+
+    def cuDeviceGet(self, device: Pointer, ordinal: int) -> int:
+        return put_int(device, ordinal) if ordinal in range(len(self.devices)) else INVALID_DEVICE
+
+    def cuDevicePrimaryCtxRetain(self, context: Pointer, device: int) -> int:
+        return put_address(context, device + 1)
+
+    def cuDevicePrimaryCtxRelease(self, device: int) -> int:
+        self.current = None
+        return 0
+
+    def cuCtxSetCurrent(self, context: Pointer) -> int:
+        return self.select(context - 1)
+
+    def cuCtxSynchronize(self) -> int:
+        return 0  # launches finish before they return
+
+    def cuModuleLoadData(self, module: Pointer, image: Pointer) -> int:
+        try:
+            if ptx.version(get_text(image)) > _NEWEST_PTX[self.hardware.cuda]:
+                return _UNSUPPORTED_PTX_VERSION
+            return self.load(module, ptx.assemble(get_text(image)))
+        except ValueError:
+            return _INVALID_PTX
+
+    cuDeviceGetPCIBusId = Processor.pci_address
+    cuModuleGetFunction = Processor.find
+    cuMemAlloc_v2 = Processor.allocate
+    cuMemcpyHtoD_v2 = Processor.upload
+    cuMemcpyDtoH_v2 = Processor.download
+    cuLaunchKernel = Processor.launch

@@ -1,0 +1,58 @@
+"""What each node of a local cell is: its name, addresses, labels and fake hardware. Pure."""
+
+from dataclasses import dataclass
+
+from gpuqual.knowledge import COUNT_LABEL, HARDWARE_LABEL, VENDOR_LABEL
+from gpuqual.matrix.cell import Cell
+
+from .fakegpu.hardware import Hardware
+from .faults import FAULTS
+
+# Nodes and pods share one subnet, and each node answers ARP for its pods, so no routes are needed.
+GATEWAY = "10.244.0.1"
+PCI_LABELS = {
+    "nvidia": "feature.node.kubernetes.io/pci-10de.present",
+    "amd": "feature.node.kubernetes.io/amd-gpu",
+}
+
+
+@dataclass(frozen=True)
+class NodePlan:
+    name: str
+    address: str
+    pod_subnet: str
+    labels: dict[str, str]
+    taints: tuple[str, ...]
+    hardware: Hardware
+    has_nvidia_runtime: bool
+    default_runtime: str
+
+
+def vendor_of(cell: Cell) -> str:
+    return cell.vendor or ("amd" if cell.stack.startswith("amd") else "nvidia")
+
+
+def plan_nodes(cell: Cell) -> list[NodePlan]:
+    return [_plan_node(cell, number) for number in range(1, (cell.nodes or 1) + 1)]
+
+
+def _plan_node(cell: Cell, number: int) -> NodePlan:
+    vendor, gpus = vendor_of(cell), cell.gpus or 0
+    fault = cell.fault if number <= (cell.fault_nodes or number) else None
+    labels = {HARDWARE_LABEL: "fake"}
+    if gpus:
+        labels |= {VENDOR_LABEL: vendor, COUNT_LABEL: str(gpus), PCI_LABELS[vendor]: "true"}
+    fault_taint = FAULTS[fault].taint if fault else None
+    has_nvidia_runtime = vendor == "nvidia" and fault != "runtime-not-configured"
+    # A cell that names a runtime class gets k3s's layout, where runc stays the default.
+    nvidia_is_default = has_nvidia_runtime and not cell.runtime_class and fault != "runtime-not-default"
+    return NodePlan(
+        name=f"{'gpu' if gpus else 'cpu'}-node-{number}",
+        address=f"10.244.0.{10 + number}",
+        pod_subnet=f"10.244.{number}.0/24",
+        labels=labels,
+        taints=(*cell.taints, *filter(None, [fault_taint])),
+        hardware=Hardware(vendor, gpus, number, cell.sharing, fault),
+        has_nvidia_runtime=has_nvidia_runtime,
+        default_runtime="nvidia" if nvidia_is_default else "runc",
+    )

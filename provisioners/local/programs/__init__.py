@@ -1,0 +1,1 @@
+"""Fetching the real programs into the user's cache."""

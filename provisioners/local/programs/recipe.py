@@ -1,0 +1,59 @@
+"""What is known about one program: programs.yaml, typed."""
+
+import platform
+from functools import cache
+from pathlib import Path
+
+import yaml
+from pydantic import BaseModel
+
+from gpuqual.errors import Inconclusive
+
+_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+
+
+class Unavailable(Exception):
+    """One source can't supply a program. The next one is tried."""
+
+
+class Official(BaseModel):
+    url: str
+    checksums: str
+    version: str = ""
+    latest_patch: str = ""
+
+
+class Apt(BaseModel):
+    package: str = ""
+    newer_suites: dict[str, str] = {}
+
+
+class Recipe(BaseModel):
+    name: str
+    version: str = ""  # as asked for; empty where the recipe decides
+    files: list[str]
+    libraries: list[str] = []
+    sources: list[str]
+    oldest: str = "0"
+    conda: list[str] = []
+    apt: Apt = Apt()
+    official: Official
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} {self.version}".strip()
+
+
+@cache
+def recipe(name: str, version: str = "") -> Recipe:
+    recipes = yaml.safe_load(Path(__file__).with_name("programs.yaml").read_text())
+    return Recipe(name=name, version=version, **recipes[name])
+
+
+def architecture() -> str:
+    """This machine's processor, as Go names it."""
+    if platform.machine() not in _ARCHITECTURES:
+        raise Inconclusive(
+            "local-unsupported", f"Local clusters need an x86-64 or arm64 processor, not {platform.machine()}."
+        )
+    return _ARCHITECTURES[platform.machine()]

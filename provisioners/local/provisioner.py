@@ -1,0 +1,109 @@
+"""The `local` provisioner."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+from gpuqual.errors import Inconclusive, suggest
+from gpuqual.matrix.cell import Cell
+from gpuqual.probe.images import local_names
+from gpuqual.provisioning import Finding, Progress, Provisioned, Workspace
+
+from .faults import FAULTS
+from .nodes import plan_nodes, vendor_of
+from .stand_ins import STACKS, releases
+
+MAX_NODES = 16
+MAX_GPUS = 16
+OLDEST_MINOR = 29
+_NOTE = "The GPUs are fake, and the stack is a stand-in chart. This proves the harness, not a node image."
+
+
+class LocalProvisioner:
+    keys = frozenset({"taints", "sharing", "fault", "fault_nodes"})
+    defaults = MappingProxyType({"kubernetes": "1.34", "nodes": 1, "gpus": 1, "timeout": 60.0})
+    fake_hardware = True
+
+    def review(self, cell: Cell) -> list[Finding]:
+        return [Finding(key, "local-unsupported", summary, fix) for key, summary, fix in _objections(cell)]
+
+    def prepare(self, cell: Cell, progress: Progress) -> None:
+        _folders(cell, progress)
+
+    @contextmanager
+    def provision(self, cell: Cell, workspace: Workspace) -> Iterator[Provisioned]:
+        folders, helm = _folders(cell, workspace.progress)
+        from .cluster import LocalCluster
+
+        nodes = plan_nodes(cell)
+        workspace.progress(f"starting Kubernetes {cell.kubernetes}")
+        with LocalCluster(folders, workspace) as cluster:
+            cluster.boot(nodes)
+            yield Provisioned(
+                cluster.kubeconfig,
+                owned=True,
+                node_names=tuple(node.name for node in nodes if node.hardware.gpus),
+                releases=releases(cell, nodes, helm),
+                notes=(_NOTE,),
+            )
+
+    def remove(self, leftover: Mapping[str, Any]) -> None:
+        from .machine import stop
+
+        stop(leftover["pid"], leftover["identity"])
+
+
+def _folders(cell: Cell, progress: Progress) -> tuple[dict[str, Path], Path]:
+    """What each machine sees of the cache, and where Helm is."""
+    if sys.platform != "linux":
+        raise Inconclusive(
+            "local-unsupported",
+            "Local clusters need Linux.",
+            "Use a Linux virtual machine. `gpuqual check` works from here.",
+        )
+    from .images import node_system
+    from .programs.cache import program
+
+    versions = {"kubernetes": str(cell.kubernetes), "etcd": "", "containerd": "", "runc": "", "cni": ""}
+    folders = {f"opt/{name}": program(name, version, progress) for name, version in versions.items()}
+    helm = program("helm", "", progress) / "bin/helm"
+    system = node_system([file for folder in folders.values() for file in folder.glob("bin/*")], progress)
+    folders |= {"opt/images.tar": system / "images.tar"}
+    # /usr and, on systems such as NixOS, wherever else the dynamic loader lives.
+    return folders | {top.name: top for top in (system / "root").iterdir() if not top.is_symlink()}, helm
+
+
+def _objections(cell: Cell) -> Iterator[tuple[str, str, str]]:
+    vendor, minor = vendor_of(cell), int(str(cell.kubernetes).split(".")[1])
+    if minor < OLDEST_MINOR:
+        fix = f"Did you mean 1.{minor}0?" if minor in (3, 4) else "Choose a newer one."
+        yield "kubernetes", f"local clusters run Kubernetes 1.{OLDEST_MINOR} and newer, not {cell.kubernetes}.", fix
+    if cell.stack not in STACKS:
+        yield "stack", f"local clusters have no stand-in for {cell.stack}.", f"Choose from: {', '.join(STACKS)}."
+    for key, value, limit in (("nodes", cell.nodes, MAX_NODES), ("gpus", cell.gpus, MAX_GPUS)):
+        if (value or 0) > limit:
+            yield key, f"'{key}' is {value}, and the limit on a local cluster is {limit}.", "Ask for fewer."
+    if cell.image:
+        yield "image", f"nothing would boot the image '{cell.image}' on fake hardware.", "Remove it."
+    if cell.sharing and (cell.sharing == "partitions") != (vendor == "amd"):
+        yield "sharing", f"{vendor} GPUs have no '{cell.sharing}'.", "Exclude that combination."
+    if cell.runtime_class and vendor != "nvidia":
+        yield "runtime_class", "AMD's GPUs need no runtime class, and local nodes have none for them.", "Remove it."
+    if cell.workload and cell.workload.image not in local_names():
+        summary = f"a local cluster can't pull '{cell.workload.image}'."
+        yield "workload", summary, "It has stand-ins for the images that `gpuqual images` lists."
+    yield from _fault_objections(cell, vendor)
+
+
+def _fault_objections(cell: Cell, vendor: str) -> Iterator[tuple[str, str, str]]:
+    if cell.fault and cell.fault not in FAULTS:
+        yield "fault", f"unknown fault '{cell.fault}'.", suggest(cell.fault, FAULTS)
+    elif cell.fault and FAULTS[cell.fault].vendor not in (None, vendor):
+        yield "fault", f"the fault {cell.fault} does not apply to {vendor} GPUs.", "Exclude that combination."
+    if cell.fault_nodes and not cell.fault:
+        yield "fault_nodes", "'fault_nodes' is given, but no 'fault'.", "Name the fault."
+    elif (cell.fault_nodes or 0) > (cell.nodes or 1):
+        yield "fault_nodes", f"'fault_nodes' is {cell.fault_nodes}, but 'nodes' is {cell.nodes}.", "Raise 'nodes'."

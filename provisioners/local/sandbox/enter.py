@@ -1,0 +1,87 @@
+"""Makes one machine's namespaces and root, and hands over to its agent. The channel is standard input.
+
+The control plane's machine owns the user namespace. Each node is made the same way, inside it.
+"""
+
+import os
+import signal
+import socket
+import sys
+from pathlib import Path
+from typing import Any, NoReturn
+
+from . import linux
+from .channel import Channel
+
+_STAGE = Path("/tmp")  # any folder serves: the mount over it is private
+_DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
+
+
+def main(outermost: bool) -> None:
+    channel = Channel(socket.socket(fileno=os.dup(0)))
+    try:
+        own = linux.NEWNS | linux.NEWPID | linux.NEWNET | linux.NEWUTS | linux.NEWIPC
+        linux.unshare(own | (linux.NEWUSER if outermost else 0))
+        channel.send({"result": os.getpid()})
+        plan, _ = channel.receive()  # by now the ids are mapped
+        # Opened while still the caller: the cache may be in a home that the mapped user can't enter.
+        sources = {target: f"/proc/self/fd/{os.open(path, os.O_PATH)}" for target, path in plan["binds"].items()}
+        if outermost:
+            _become_mapped_root()
+        if init := os.fork():
+            channel.connection.close()
+            _outlive(init)
+        linux.die_with_parent()
+        _build_root(plan, sources)
+        socket.sethostname(plan["hostname"])
+        if outermost and linux.has_one_id():
+            linux.ignore_chown()
+        os.execve("/usr/local/bin/python3", ["python3", "-m", "local.sandbox.agent", plan["hostname"]], plan["environment"])
+    except OSError as error:
+        channel.send({"error": str(error.strerror), "errno": error.errno})
+    except EOFError:
+        return
+
+
+def _become_mapped_root() -> None:
+    """Real root stops being root here, before any program of the cluster runs."""
+    if Path("/proc/self/setgroups").read_text().strip() == "allow":
+        os.setgroups([])
+    os.setresgid(0, 0, 0)
+    os.setresuid(0, 0, 0)
+    os.umask(0o022)
+
+
+def _outlive(init: int) -> NoReturn:
+    """Ends only once the whole PID namespace has, so whoever waits for this process knows that all is gone."""
+    os.close(0)
+    signal.signal(signal.SIGTERM, lambda *_: os.kill(init, signal.SIGKILL))
+    os.waitpid(init, 0)
+    os._exit(0)
+
+
+def _build_root(plan: dict[str, Any], sources: dict[str, str]) -> None:
+    """A root in memory. Nothing of the host is writable from it, so hostPath volumes can do no harm."""
+    linux.mount("", "/", flags=linux.REC | linux.PRIVATE)
+    linux.mount("tmpfs", _STAGE, "tmpfs", options="mode=755")
+    for folder in ("proc", "sys", "etc", "root", "run", "tmp", "var/log", "var/lib", "dev/pts", "dev/shm"):
+        (_STAGE / folder).mkdir(parents=True)
+    links = {"bin": "usr/bin", "sbin": "usr/bin", "lib": "usr/lib", "lib64": "usr/lib", "var/run": "../run"}
+    for name, target in (links | {"dev/ptmx": "pts/ptmx", "dev/fd": "/proc/self/fd"}).items():
+        (_STAGE / name).symlink_to(target)
+
+    inert = linux.NOSUID | linux.NODEV | linux.NOEXEC
+    linux.mount("proc", _STAGE / "proc", "proc", inert)
+    linux.mount("sysfs", _STAGE / "sys", "sysfs", inert | (os.statvfs("/sys").f_flag & linux.RDONLY))
+    linux.mount("devpts", _STAGE / "dev/pts", "devpts", options="newinstance,ptmxmode=0666")
+    for device in _DEVICES:
+        linux.bind(f"/dev/{device}", _STAGE / "dev" / device)
+    for target, source in (sources | {"sys/fs/cgroup": "/sys/fs/cgroup"}).items():
+        linux.bind(source, _STAGE / target)
+        linux.make_read_only(_STAGE / target)
+    linux.switch_root(_STAGE)
+    linux.mount("", "/", flags=linux.REC | linux.SHARED)
+
+
+if __name__ == "__main__":
+    main(outermost=sys.argv[1] == "outermost")

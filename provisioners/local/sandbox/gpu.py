@@ -1,0 +1,37 @@
+"""The fake GPU's kernel side on a node: device files and sysfs."""
+
+import os
+from pathlib import Path
+
+from ..fakegpu.hardware import Hardware
+from . import linux
+
+SYS_CLASS = "/run/sys-class"  # every container sees this as /sys/class
+GUARDED = "/run/guarded"  # files with the owner and mode that udev gives AMD's devices
+
+
+def load_driver() -> None:
+    hardware = Hardware.load(SYS_CLASS)
+    if hardware.vendor == "amd":
+        _publish_topology(hardware)
+    files = {file for device in hardware.devices() for file in device.files}
+    for file in sorted(files, key=lambda file: file == hardware.control_file):  # that one says "loaded"
+        linux.bind("/dev/null", Path(file))
+        if hardware.vendor == "amd":
+            guarded = Path(GUARDED + file)
+            guarded.parent.mkdir(parents=True, exist_ok=True)
+            guarded.touch()
+            guarded.chmod(0o660)
+            os.chown(guarded, 0, 4242 if hardware.fault == "unusual-render-group" else 109)
+
+
+def _publish_topology(hardware: Hardware) -> None:
+    cpu = {"simd_count": 0, "location_id": 0, "domain": 0, "drm_render_minor": 0}
+    gpus = [
+        cpu | {"simd_count": 1216, "location_id": hardware.bus(each.gpu) << 8 | each.part, "drm_render_minor": 128 + each.index}
+        for each in hardware.devices()
+    ]
+    for number, properties in enumerate([cpu, *gpus]):
+        folder = Path(SYS_CLASS, "kfd/kfd/topology/nodes", str(number))
+        folder.mkdir(parents=True)
+        (folder / "properties").write_text("".join(f"{key} {value}\n" for key, value in properties.items()))

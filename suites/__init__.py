@@ -1,0 +1,1 @@
+"""The conformance tests. Copy one to write your own."""
