@@ -102,7 +102,9 @@ class _Converter:
         here = Item(None, self._file, line or node.start_mark.line + 1)
         self._budget -= 1
         if self._budget < 0:
-            raise here.error(f"with its aliases expanded, the file passes the limit of {MAX_VALUES:,} values.")
+            raise here.error(
+                f"with its aliases expanded, the file passes the limit of {MAX_VALUES:,} values."
+            )
         if depth > MAX_DEPTH:
             raise here.error(f"nested deeper than the limit of {MAX_DEPTH} levels.")
         if isinstance(node, yaml.SequenceNode):

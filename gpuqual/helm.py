@@ -23,9 +23,17 @@ def install(release: Release, cluster: Provisioned, scratch: Path) -> None:
     environment |= {"KUBECACHEDIR": str(scratch / "helm")}
     try:
         subprocess.run(
-            argv, input=json.dumps(release.values), env=environment, capture_output=True, text=True, timeout=_SECONDS, check=True
+            argv,
+            input=json.dumps(release.values),
+            env=environment,
+            capture_output=True,
+            text=True,
+            timeout=_SECONDS,
+            check=True,
         )
     except subprocess.CalledProcessError as error:
-        raise Inconclusive("helm-failed", f"Helm could not install {release.name}.", evidence=error.stderr.splitlines()[-8:]) from None
+        raise Inconclusive(
+            "helm-failed", f"Helm could not install {release.name}.", evidence=error.stderr.splitlines()[-8:]
+        ) from None
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Inconclusive("helm-failed", f"Helm could not install {release.name}: {error}.") from None

@@ -50,7 +50,9 @@ class Journal:
                 if entry["format"] > FORMAT:
                     problems.append(f"{path} was written by a newer gpuqual.")
                 else:
-                    leftovers.append(Leftover(path, entry["provisioner"], entry["description"], entry["data"]))
+                    leftovers.append(
+                        Leftover(path, entry["provisioner"], entry["description"], entry["data"])
+                    )
             except FileNotFoundError:
                 continue  # its owner has just removed the thing
             except (OSError, ValueError, KeyError, TypeError):

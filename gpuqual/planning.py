@@ -31,21 +31,30 @@ def plan(matrix: Path | None, globs: Sequence[str] = ()) -> list[Planned]:
         if not any(fnmatchcase(each, glob) for each in ids):
             raise InputError(f"no cell's id matches '{glob}'. {suggest(glob, ids)}")
     return [
-        plan_cell(entry) for entry in entries if any(fnmatchcase(entry.cell.id, glob) for glob in globs or "*")
+        plan_cell(entry)
+        for entry in entries
+        if any(fnmatchcase(entry.cell.id, glob) for glob in globs or "*")
     ]
 
 
 def plan_cell(entry: Entry) -> Planned:
     given = entry.cell
     provisioner = load_provisioner(given.provisioner)
-    defaults = {key: value for key, value in provisioner.defaults.items() if key not in given.model_fields_set}
+    defaults = {
+        key: value for key, value in provisioner.defaults.items() if key not in given.model_fields_set
+    }
     cell = given.model_copy(update=defaults)
     if cell.pod_overlay:
         load_overlay(Path(cell.pod_overlay))
     findings = provisioner.review(cell)
     explained = {finding.key for finding in findings}
     findings += [
-        Finding(key, "key-not-supported", f"the {cell.provisioner} provisioner has no use for '{key}'.", "Remove it.")
+        Finding(
+            key,
+            "key-not-supported",
+            f"the {cell.provisioner} provisioner has no use for '{key}'.",
+            "Remove it.",
+        )
         for key in KEYS
         if key in given.model_fields_set - provisioner.keys - _KEYS_OF_EVERY_CELL - explained
     ]

@@ -50,7 +50,9 @@ def redact_data(data: Any) -> Any:
         # An environment variable is {"name": ..., "value": ...}.
         names = {key: data.get("name", key) if key == "value" else key for key in data}
         return {
-            key: MASK if isinstance(value, str) and _IS_SECRET_NAME.search(str(names[key])) else redact_data(value)
+            key: MASK
+            if isinstance(value, str) and _IS_SECRET_NAME.search(str(names[key]))
+            else redact_data(value)
             for key, value in data.items()
         }
     return data

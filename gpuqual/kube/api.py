@@ -51,7 +51,9 @@ class Api:
         self._has_answered = False
 
     @classmethod
-    def connect(cls, kubeconfig: Path | None, context: str | None = None, scratch: Path | None = None) -> Self:
+    def connect(
+        cls, kubeconfig: Path | None, context: str | None = None, scratch: Path | None = None
+    ) -> Self:
         return cls(resolve(kubeconfig, context), scratch)
 
     def __enter__(self) -> Self:
@@ -136,9 +138,16 @@ class Api:
             message = json.loads(response.data)["message"]
         after = response.headers.get("Retry-After", "")
         passing = response.status == 429 or response.status >= 500
-        raise ApiError(response.status, message or str(response.reason), passing, min(int(after), 10) if after.isdigit() else 0)
+        raise ApiError(
+            response.status,
+            message or str(response.reason),
+            passing,
+            min(int(after), 10) if after.isdigit() else 0,
+        )
 
-    def _open(self, method: str, url: str, body: Json | None, stream_seconds: int) -> urllib3.BaseHTTPResponse:
+    def _open(
+        self, method: str, url: str, body: Json | None, stream_seconds: int
+    ) -> urllib3.BaseHTTPResponse:
         pool, headers = self._credentials.current(time.time())
         if stream_seconds:
             del headers["Accept-Encoding"]
@@ -156,4 +165,6 @@ class Api:
             reason = error.__cause__ or error.__context__ or error
             # A server that has never answered is a wrong address, not a restart.
             passing = self._has_answered and not isinstance(reason, ssl.SSLCertVerificationError)
-            raise ApiError(0, f"Cannot reach the API server at {self.target.server}: {reason}", passing) from None
+            raise ApiError(
+                0, f"Cannot reach the API server at {self.target.server}: {reason}", passing
+            ) from None

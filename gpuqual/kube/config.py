@@ -54,15 +54,21 @@ def resolve_in(paths: list[Path], context: str | None) -> Target:
         try:
             for kind, named in sections.items():
                 for entry in document.get(f"{kind}s") or []:
-                    named.setdefault(str(entry["name"]), _anchored(entry.get(kind) or {}, path.absolute().parent))
+                    named.setdefault(
+                        str(entry["name"]), _anchored(entry.get(kind) or {}, path.absolute().parent)
+                    )
         except (KeyError, TypeError, AttributeError, ValueError):
-            raise InputError(f"{path}: not a kubeconfig: its '{kind}s' are not a list of named entries.") from None
+            raise InputError(
+                f"{path}: not a kubeconfig: its '{kind}s' are not a list of named entries."
+            ) from None
 
     where = ", ".join(map(str, paths))
     if not sections["context"]:
         raise InputError(f"{where}: it has no context.")
     if not context:
-        raise InputError(f"{where}: no current context. Give --context, from: {', '.join(sections['context'])}.")
+        raise InputError(
+            f"{where}: no current context. Give --context, from: {', '.join(sections['context'])}."
+        )
 
     def named_entry(kind: str, name: object) -> dict[str, Any]:
         if str(name) not in sections[kind]:
@@ -92,7 +98,9 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _anchored(entry: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Paths are relative to the file that holds them. So is an exec command with a slash in it."""
-    entry = {key: str(folder / value) if key in _PATH_KEYS else value for key, value in entry.items() if value}
+    entry = {
+        key: str(folder / value) if key in _PATH_KEYS else value for key, value in entry.items() if value
+    }
     if "/" in entry.get("exec", {}).get("command", ""):
         entry["exec"] = entry["exec"] | {"command": str(folder / entry["exec"]["command"])}
     return entry

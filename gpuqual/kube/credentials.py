@@ -85,16 +85,25 @@ class Credentials:
     def _run_plugin(self, plugin: dict[str, Any]) -> dict[str, str]:
         """Run here, since the client would log a failure and go on with no credential."""
         try:
-            status = ExecProvider(ConfigNode("exec", plugin), None, ConfigNode("cluster", self._target.cluster)).run()
+            status = ExecProvider(
+                ConfigNode("exec", plugin), None, ConfigNode("cluster", self._target.cluster)
+            ).run()
         except (ConfigException, OSError, TypeError, KeyError) as error:
             missing = isinstance(error, FileNotFoundError)
             raise Inconclusive(
                 "credentials-failed",
                 f"The credential plugin `{plugin.get('command')}` {'is not installed.' if missing else f'failed: {error}'}",
-                str(missing and plugin.get("installHint") or "Log in again, and see that `kubectl get nodes` works."),
+                str(
+                    missing
+                    and plugin.get("installHint")
+                    or "Log in again, and see that `kubectl get nodes` works."
+                ),
             ) from None
         self._expires = timestamp(status.get("expirationTimestamp")) or None
         fields = {"token": status.get("token")}
-        for ours, theirs in (("client-certificate-data", "clientCertificateData"), ("client-key-data", "clientKeyData")):
+        for ours, theirs in (
+            ("client-certificate-data", "clientCertificateData"),
+            ("client-key-data", "clientKeyData"),
+        ):
             fields[ours] = base64.b64encode(status.get(theirs, "").encode()).decode()
         return {key: value for key, value in fields.items() if value}

@@ -54,7 +54,9 @@ def _gpus(resources: Json) -> dict[str, int]:
 
 def _conditions(raw: Json) -> dict[str, Condition]:
     return {
-        each["type"]: Condition(each["type"], str(each.get("status")), dig(each, "reason"), dig(each, "message"))
+        each["type"]: Condition(
+            each["type"], str(each.get("status")), dig(each, "reason"), dig(each, "message")
+        )
         for each in dig(raw, "status.conditions", [])
     }
 

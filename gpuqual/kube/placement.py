@@ -31,7 +31,9 @@ def untolerated(daemonset: DaemonSet, node: Node) -> list[Taint]:
 
 def unmet(daemonset: DaemonSet, node: Node) -> list[str]:
     """What the DaemonSet asks of a node's labels that this one lacks. Nothing, if it selects the node."""
-    missing = [f"{key}={value}" for key, value in daemonset.node_selector.items() if node.labels.get(key) != value]
+    missing = [
+        f"{key}={value}" for key, value in daemonset.node_selector.items() if node.labels.get(key) != value
+    ]
     by_term = [_unmet_in(term, node) for term in daemonset.affinity_terms]
     if by_term and all(by_term):  # any one term would do
         missing.append(" or ".join(" and ".join(each) for each in by_term))

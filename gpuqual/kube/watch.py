@@ -19,7 +19,12 @@ OnChange = Callable[[KubeObject | None, KubeObject | None], None]
 
 class Watch:
     def __init__(
-        self, api: Api, path: str, parse: Callable[[Json], KubeObject | None], on_change: OnChange, **query: object
+        self,
+        api: Api,
+        path: str,
+        parse: Callable[[Json], KubeObject | None],
+        on_change: OnChange,
+        **query: object,
     ) -> None:
         self.trouble: Exception | None = None  # why what it knows may be stale
         self._api, self._path, self._query = api, path, query
@@ -72,7 +77,9 @@ class Watch:
                 self.trouble, pause = error, min(pause * 2 + 0.1, 3)
 
     def _read_stream(self) -> None:
-        self._response = self._api.stream(self._path, _WATCH_SECONDS, resourceVersion=self._version, **self._query)
+        self._response = self._api.stream(
+            self._path, _WATCH_SECONDS, resourceVersion=self._version, **self._query
+        )
         self.trouble = None
         try:
             for line in () if self._stopped.is_set() else _lines(self._response):

@@ -123,7 +123,9 @@ class Cell(BaseModel):
     """How many GPU nodes are expected."""
     gpus: Annotated[int, Field(ge=0, le=128)] | None = None
     """How many physical GPUs each node is expected to have."""
-    timeout: Annotated[float, Field(gt=0, le=86400), _if_text(_seconds), _schema("number", "string")] | None = None
+    timeout: (
+        Annotated[float, Field(gt=0, le=86400), _if_text(_seconds), _schema("number", "string")] | None
+    ) = None
     """Seconds for the chain. 90s, 10m and 1h work too."""
     taints: Annotated[tuple[Taint, ...], _OneOrMore, _schema("array", "string")] = ()
     """Taints for the GPU nodes, each as key=value:Effect."""
@@ -159,7 +161,9 @@ class Cell(BaseModel):
     """The kubeconfig context. By default, the current one."""
     selector: Text | None = None
     """A label selector. Every node that it matches is expected to have GPUs."""
-    min_coverage: Annotated[float, Field(ge=0, le=1), _if_text(_share), _schema("number", "string")] | None = None
+    min_coverage: (
+        Annotated[float, Field(ge=0, le=1), _if_text(_share), _schema("number", "string")] | None
+    ) = None
     """The share of GPUs that must be probed when some are busy, cordoned or booting. All by default."""
     parallel_probes: Annotated[int, Field(ge=1, le=5000)] | None = None
     """How many nodes are probed at once. 100 by default."""

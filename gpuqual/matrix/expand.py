@@ -105,7 +105,9 @@ def _product(axes: dict[str, list[Setting]], where: Item) -> list[Combination]:
 
 
 def _agrees(entry: Combination, combination: Combination) -> bool:
-    return all(combination[key].value == setting.value for key, setting in entry.items() if key in combination)
+    return all(
+        combination[key].value == setting.value for key, setting in entry.items() if key in combination
+    )
 
 
 def _without(

@@ -66,7 +66,9 @@ def build_job(name: str, request: Request, settings: Settings) -> Json:
     # After the overlay, which can't undo these.
     labels = {OWNER_LABEL: settings.owner, PROBE_LABEL: name}
     gpus = {"limits": {request.resource: request.units}} if request.units else {}
-    pod = merge(pod, {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "probe", "resources": gpus}]}})
+    pod = merge(
+        pod, {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "probe", "resources": gpus}]}}
+    )
     job["metadata"] |= {"name": name, "namespace": settings.namespace}
     job["metadata"]["labels"] |= labels
     job["spec"] |= {"activeDeadlineSeconds": settings.deadline, "template": pod}
@@ -83,7 +85,9 @@ def _fill_pod(spec: Json, request: Request, settings: Settings) -> None:
         "runtimeClassName": request.runtime_class,
         "imagePullSecrets": [{"name": secret} for secret in settings.pull_secrets],
     }
-    spec |= {"affinity": {"nodeAffinity": required}} | {key: value for key, value in optional.items() if value}
+    spec |= {"affinity": {"nodeAffinity": required}} | {
+        key: value for key, value in optional.items() if value
+    }
     if request.vendor == "amd":
         spec["securityContext"]["supplementalGroups"] = [*USUAL_RENDER_GROUPS, *request.groups]
 
@@ -95,7 +99,11 @@ def _fill_pod(spec: Json, request: Request, settings: Settings) -> None:
         container["securityContext"]["readOnlyRootFilesystem"] = False
     elif not command:
         command = ("python3", "-c", _file("probe.py"))
-        inputs = {"VENDOR": request.vendor, "UNITS": str(request.units), "KERNEL": _file(_KERNELS[request.vendor])}
+        inputs = {
+            "VENDOR": request.vendor,
+            "UNITS": str(request.units),
+            "KERNEL": _file(_KERNELS[request.vendor]),
+        }
         container["env"] += [{"name": f"GPUQUAL_{key}", "value": value} for key, value in inputs.items()]
     if command:
         container["command"] = [word.replace("$", "$$") for word in command]  # kubelet expands $(NAME)

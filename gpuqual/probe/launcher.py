@@ -65,7 +65,9 @@ class Launcher:
             target, namespace = self._api.target, self.settings.namespace
             where = {"kubeconfigs": target.files, "context": target.context, "server": target.server}
             data = where | {"namespace": namespace, "owner": self.settings.owner}
-            self._leftover = self._journal.record("existing", f"probes in {target.context}, namespace {namespace}", data)
+            self._leftover = self._journal.record(
+                "existing", f"probes in {target.context}, namespace {namespace}", data
+            )
 
     def _priority_class(self) -> str:
         """The installed class, or one for this run, or none if a probe could preempt nothing anyway."""
@@ -102,7 +104,9 @@ class Launcher:
 def remove_probes(leftover: Mapping[str, Any]) -> None:
     target = resolve_in([Path(file) for file in leftover["kubeconfigs"]], leftover["context"])
     if target.server != leftover["server"]:
-        raise Inconclusive("cluster-changed", f"The context {target.context} no longer leads to {leftover['server']}.")
+        raise Inconclusive(
+            "cluster-changed", f"The context {target.context} no longer leads to {leftover['server']}."
+        )
     with Api(target) as api:
         _remove(api, leftover)
 
@@ -110,7 +114,9 @@ def remove_probes(leftover: Mapping[str, Any]) -> None:
 def _remove(api: Api, leftover: Mapping[str, Any]) -> None:
     for path in (_jobs(leftover["namespace"]), f"{_PRIORITY_CLASSES}/gpuqual-{leftover['owner']}"):
         try:
-            api.delete(path, labelSelector=f"{OWNER_LABEL}={leftover['owner']}" if path.endswith("jobs") else "")
+            api.delete(
+                path, labelSelector=f"{OWNER_LABEL}={leftover['owner']}" if path.endswith("jobs") else ""
+            )
         except ApiError as error:
             # Whoever may not delete a PriorityClass has usually not been allowed to make one.
             if error.status != 403 or path.endswith("jobs") or _exists(api, path):

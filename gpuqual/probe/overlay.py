@@ -38,12 +38,20 @@ def load_overlay(path: Path) -> Json:
 
 def _check_spec(spec: Json, path: Path) -> None:
     containers = spec.get("containers", [])
-    if not isinstance(containers, list) or len(containers) > 1 or not all(isinstance(c, dict) for c in containers):
-        raise InputError(f"{path}: 'containers' must be a list of one entry, which is merged into the probe's.")
+    if (
+        not isinstance(containers, list)
+        or len(containers) > 1
+        or not all(isinstance(c, dict) for c in containers)
+    ):
+        raise InputError(
+            f"{path}: 'containers' must be a list of one entry, which is merged into the probe's."
+        )
     fixed = [key for key in _FIXED_IN_POD if key in spec]
     fixed += [key for container in containers for key in _FIXED_IN_CONTAINER if key in container]
     if fixed:
-        raise InputError(f"{path}: an overlay can't set '{fixed[0]}': a probe depends on it to be safe and true.")
+        raise InputError(
+            f"{path}: an overlay can't set '{fixed[0]}': a probe depends on it to be safe and true."
+        )
     for container in containers:
         container["name"] = "probe"
 

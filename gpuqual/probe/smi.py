@@ -78,7 +78,10 @@ def _nvidia_faults(gpu: Element) -> Iterator[Fault]:
     if lost:
         yield Fault("gpu-lost", lost[0])
     # Volatile counts are since the driver loaded. Aggregate ones include errors long since mended.
-    for counter in [*gpu.findall("ecc_errors/volatile/*"), *gpu.findall("ecc_errors/volatile/double_bit/total")]:
+    for counter in [
+        *gpu.findall("ecc_errors/volatile/*"),
+        *gpu.findall("ecc_errors/volatile/double_bit/total"),
+    ]:
         count = (counter.text or "").strip()
         if ("uncorrectable" in counter.tag or counter.tag == "total") and count.isdecimal() and int(count):
             yield Fault("ecc-uncorrectable", f"volatile {counter.tag}: {count}")
@@ -120,7 +123,11 @@ def read_amd_smi(static: str, metric: str = "") -> Listing:
     gpus = []
     for item in items:
         count = errors.get(str(item["gpu"]))
-        faults = [Fault("ecc-uncorrectable", f"total_uncorrectable_count: {count}")] if isinstance(count, int) else []
+        faults = (
+            [Fault("ecc-uncorrectable", f"total_uncorrectable_count: {count}")]
+            if isinstance(count, int)
+            else []
+        )
         address, model = pci_device(str(dig(item, "bus.bdf"))), str(dig(item, "asic.market_name"))
         gpus.append(Gpu(address, model, faults=tuple(faults)))
     versions = (dig(item, "driver.version") or dig(item, "driver.driver_version") for item in items)
@@ -140,7 +147,9 @@ def read_rocm_smi(text: str) -> Listing:
     gpus = []
     for name, card in sections.items():
         if re.fullmatch(r"card\d+", name):
-            names = [card[key] for key in ("card series", "device name", "device id", "gpu id") if key in card]
+            names = [
+                card[key] for key in ("card series", "device name", "device id", "gpu id") if key in card
+            ]
             model = min(names, key=lambda name: name.startswith("0x"), default="")
             gpus.append(Gpu(pci_device(card.get("pci bus", "")), model))
     return Listing(tuple(gpus), sections.get("system", {}).get("driver version", ""))

@@ -21,6 +21,7 @@ enforceNodeAllocatable: []
 failSwapOn: false
 makeIPTablesUtilChains: false
 resolvConf: ""
+clusterDNS: [10.96.0.10]  # nothing serves it, but without one every pod gets a warning
 
 # Images can't be pulled again, and the host's memory is not this node's to judge.
 imageGCHighThresholdPercent: 100

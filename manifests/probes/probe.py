@@ -135,7 +135,9 @@ class Cuda(Runtime):
         return (name.value or b"unnamed CUDA error").decode()
 
     def enter(self, device: int) -> bytes:
-        self.call("cuCtxSetCurrent", self.pointer("cuDevicePrimaryCtxRetain", self.number("cuDeviceGet", device)))
+        self.call(
+            "cuCtxSetCurrent", self.pointer("cuDevicePrimaryCtxRetain", self.number("cuDeviceGet", device))
+        )
         return os.environ["GPUQUAL_KERNEL"].encode()
 
     def leave(self, device: int) -> None:

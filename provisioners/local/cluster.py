@@ -57,7 +57,9 @@ class LocalCluster(ExitStack):
         """Returns once the API answers and each kubelet is started."""
         control = self._launch()
         api_started = self._pool.submit(self._start_api, control)
-        prepared = [self._pool.submit(self._prepare_node, self._add_node(control, node), node) for node in nodes]
+        prepared = [
+            self._pool.submit(self._prepare_node, self._add_node(control, node), node) for node in nodes
+        ]
         api_started.result()
         with Api.connect(self.kubeconfig, scratch=self._workspace.directory) as api:
             self._await(api, "/readyz")
@@ -79,7 +81,9 @@ class LocalCluster(ExitStack):
         control = self._machine("control-plane")
         process = launch(control, self._workspace.directory / "cluster.log")
         who = {"pid": process.pid, "identity": identity(process.pid)}
-        self.callback(self._workspace.journal.record("local", f"local cluster, process {process.pid}", who).forget)
+        self.callback(
+            self._workspace.journal.record("local", f"local cluster, process {process.pid}", who).forget
+        )
         self.callback(process.wait)
         self.callback(stop, process.pid, who["identity"])
         control.await_namespaces()
@@ -120,7 +124,9 @@ class LocalCluster(ExitStack):
     def _prepare_node(self, machine: Machine, node: NodePlan) -> None:
         machine.boot({name: Path("/", name) for name in self._folders})
         _plug(machine, "self", {"type": "loopback"})
-        credential = self._authority.issue(f"system:node:{node.name}", "system:nodes", [node.address, node.name])
+        credential = self._authority.issue(
+            f"system:node:{node.name}", "system:nodes", [node.address, node.name]
+        )
         ipam = {"type": "host-local", "subnet": node.pod_subnet, "routes": [{"dst": "0.0.0.0/0"}]}
         api = f"{GATEWAY}:6443" if node.hardware.fault == "node-never-joins" else GATEWAY
         snapshotter = "overlayfs" if machine.ask("can_overlay") else "native"
@@ -135,7 +141,9 @@ class LocalCluster(ExitStack):
             "/etc/containerd/config.toml": Template(containerd).substitute(
                 pause_image=PAUSE_IMAGE, snapshotter=snapshotter, default_runtime=node.default_runtime
             ),
-            "/etc/cni/net.d/pods.conf": json.dumps({"cniVersion": "1.0.0", "name": "pods", "type": "ptp", "ipam": ipam}),
+            "/etc/cni/net.d/pods.conf": json.dumps(
+                {"cniVersion": "1.0.0", "name": "pods", "type": "ptp", "ipam": ipam}
+            ),
             "/proc/sys/net/ipv4/ip_forward": "1",
             "/proc/sys/net/ipv4/conf/eth0/proxy_arp": "1",
             "/proc/sys/net/ipv4/neigh/eth0/proxy_delay": "0",
@@ -144,9 +152,18 @@ class LocalCluster(ExitStack):
         }
         machine.ask("write", files=_ETC | files)
         if node.hardware.fault != "driver-not-loaded":
-            machine.ask("load_driver", after=SLOW_DRIVER_SECONDS if node.hardware.fault == "slow-driver" else 0)
+            machine.ask(
+                "load_driver", after=SLOW_DRIVER_SECONDS if node.hardware.fault == "slow-driver" else 0
+            )
         machine.ask("start", name="containerd", argv=["containerd"], listens_on=_CONTAINERD)
-        load = ["ctr", "--namespace=k8s.io", "images", "import", f"--snapshotter={snapshotter}", "/opt/images.tar"]
+        load = [
+            "ctr",
+            "--namespace=k8s.io",
+            "images",
+            "import",
+            f"--snapshotter={snapshotter}",
+            "/opt/images.tar",
+        ]
         machine.ask("run", argv=load)
 
     def _await(self, api: Api, path: str) -> None:
@@ -157,15 +174,23 @@ class LocalCluster(ExitStack):
             if time.monotonic() > deadline:
                 log = control.ask("log", name="kube-apiserver").splitlines()
                 summary = f"The local control plane was not ready after {_BOOT_SECONDS} s."
-                raise Inconclusive("local-cluster-broke", summary, "Run fewer cells at once, with -n.", log[-8:])
+                raise Inconclusive(
+                    "local-cluster-broke", summary, "Run fewer cells at once, with -n.", log[-8:]
+                )
             time.sleep(0.05)
 
     def _kubeconfig(self, address: str, user: Credential) -> str:
         def encoded(pem: str) -> str:
             return base64.b64encode(pem.encode()).decode()
 
-        cluster = {"server": f"https://{address}", "certificate-authority-data": encoded(self._authority.certificate)}
-        identity = {"client-certificate-data": encoded(user.certificate), "client-key-data": encoded(user.key)}
+        cluster = {
+            "server": f"https://{address}",
+            "certificate-authority-data": encoded(self._authority.certificate),
+        }
+        identity = {
+            "client-certificate-data": encoded(user.certificate),
+            "client-key-data": encoded(user.key),
+        }
         return yaml.safe_dump(
             {
                 "apiVersion": "v1",
@@ -180,7 +205,9 @@ class LocalCluster(ExitStack):
 
 def _control_plane() -> dict[str, list[str]]:
     text = Template(manifest("local/control-plane.yaml").read_text())
-    return dict(yaml.safe_load(text.substitute(kubernetes="/opt/kubernetes/bin", gateway=GATEWAY, services=_SERVICES)))
+    return dict(
+        yaml.safe_load(text.substitute(kubernetes="/opt/kubernetes/bin", gateway=GATEWAY, services=_SERVICES))
+    )
 
 
 def _kubelet(node: NodePlan) -> list[str]:

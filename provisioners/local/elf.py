@@ -71,7 +71,9 @@ def python_backed_library(soname: str, functions: Sequence[str], on_load: str, m
         "dynamic": b"".join(_TAG.pack(tag, tags[name]) for name, tag in _DT.items()),
     }
     image = (
-        _HEADER.pack(b"\x7fELF\2\1\1", 3, e_machine, 1, 0, _HEADER.size, 0, 0, _HEADER.size, _SEGMENT.size, 4, 0, 0, 0)
+        _HEADER.pack(
+            b"\x7fELF\2\1\1", 3, e_machine, 1, 0, _HEADER.size, 0, 0, _HEADER.size, _SEGMENT.size, 4, 0, 0, 0
+        )
         + _segment(_PT_LOAD, _READ_EXECUTE, 0, 0, data, _PAGE)
         + _segment(_PT_LOAD, _READ_WRITE, data, data + _PAGE, data_size, _PAGE)
         + _segment(_PT_DYNAMIC, _READ_WRITE, data, data + _PAGE, sizes["dynamic"], 8)
@@ -96,7 +98,9 @@ def _jump(machine: str, here: int, pointer: int, argument: int | None = None) ->
     else:
         if argument is not None:
             distance = argument - here
-            code += struct.pack("<I", 0x10000000 | (distance & 3) << 29 | (distance >> 2 & 0x7FFFF) << 5)  # adr x0
+            code += struct.pack(
+                "<I", 0x10000000 | (distance & 3) << 29 | (distance >> 2 & 0x7FFFF) << 5
+            )  # adr x0
         code += struct.pack("<I", 0x58000010 | (pointer - here - len(code)) >> 2 << 5)  # ldr x16, ...
         code += struct.pack("<I", 0xD61F0200)  # br x16
     return code.ljust(_SLOT, b"\0")

@@ -7,7 +7,7 @@ import json
 import platform
 import shutil
 import tarfile
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +27,10 @@ PLUGIN_IMAGE = "localhost/gpuqual/device-plugin:stand-in"
 _HERE = Path(__file__).parent
 
 
-def node_system(programs: Iterable[Path], progress: Progress) -> Path:
+def node_system(folders: Sequence[Path], progress: Progress) -> Path:
     """A folder with root/, the files of a node, and images.tar, which every node imports."""
-    libraries = shared_libraries(programs)
+    programs = [file for folder in folders for file in folder.glob("bin/*")]
+    libraries = shared_libraries(programs, preferred=[folder / "lib" for folder in folders])
     grpc = [_installed("grpc"), _installed("typing_extensions")]
 
     fingerprint = hashlib.sha256(repr([probe_image("nvidia"), probe_image("amd")]).encode())
@@ -77,7 +78,9 @@ def _build(entry: Path, libraries: dict[str, Path], grpc: list[Path]) -> None:
     archive.add_image(PAUSE_IMAGE, [bottom], ["sleep", "2147483647"])
     archive.add_image(probe_image("nvidia"), [bottom], ["python3"])
     archive.add_image(probe_image("amd"), [bottom, archive.add_layer(rocm.root)], ["sh"])
-    archive.add_image(PLUGIN_IMAGE, [bottom, archive.add_layer(plugin.root)], ["python3", "-m", "local.fakegpu.plugin"])
+    archive.add_image(
+        PLUGIN_IMAGE, [bottom, archive.add_layer(plugin.root)], ["python3", "-m", "local.fakegpu.plugin"]
+    )
     archive.close()
     shutil.rmtree(entry / "layers")
 
@@ -98,7 +101,9 @@ def _launcher(module: str, function: str) -> str:
 
 def _add_library(tree: Tree, path: str, api: type) -> None:
     soname, module = Path(path).name, api.__module__.rpartition(".")[2]
-    on_load = f"__import__('local.fakegpu.library').fakegpu.library.bind({soname!r}, {module!r}, {api.__name__!r})"
+    on_load = (
+        f"__import__('local.fakegpu.library').fakegpu.library.bind({soname!r}, {module!r}, {api.__name__!r})"
+    )
     tree.write(path, python_backed_library(soname, exported(api), on_load, platform.machine()))
 
 
@@ -150,7 +155,11 @@ class _ImageArchive:
     def _blob(self, kind: str, content: bytes) -> dict[str, Any]:
         digest = hashlib.sha256(content).hexdigest()
         self._file(f"blobs/sha256/{digest}", content)
-        return {"mediaType": f"application/vnd.oci.image.{kind}", "digest": f"sha256:{digest}", "size": len(content)}
+        return {
+            "mediaType": f"application/vnd.oci.image.{kind}",
+            "digest": f"sha256:{digest}",
+            "size": len(content),
+        }
 
     def _file(self, name: str, content: bytes) -> None:
         member = tarfile.TarInfo(name)

@@ -44,7 +44,13 @@ class Machine:
 
     def boot(self, binds: dict[str, Path]) -> None:
         environment = ENVIRONMENT | {"PATH": "/usr/local/bin:/usr/bin:/opt/containerd/bin", "HOME": "/root"}
-        self._exchange({"hostname": self.name, "binds": {t: str(s) for t, s in binds.items()}, "environment": environment})
+        self._exchange(
+            {
+                "hostname": self.name,
+                "binds": {t: str(s) for t, s in binds.items()},
+                "environment": environment,
+            }
+        )
 
     def ask(self, do: str, descriptors: Sequence[int] = (), **arguments: Any) -> Any:
         """Calls the method of this name on the machine's `sandbox.agent.Agent`."""
@@ -53,7 +59,8 @@ class Machine:
     def close(self) -> None:
         with suppress(OSError):
             self._channel.connection.shutdown(socket.SHUT_RDWR)  # wakes a thread that waits for a reply
-        self._channel.connection.close()
+        with self._lock:  # or that thread could go on waiting, on a descriptor that has been reused
+            self._channel.connection.close()
         self.their_end.close()
 
     def _exchange(self, request: Any, descriptors: Sequence[int] = ()) -> Any:
@@ -64,7 +71,9 @@ class Machine:
                 reply, _ = self._channel.receive()
         except (EOFError, OSError) as error:
             what = f"did not answer in {_PATIENCE} s" if isinstance(error, TimeoutError) else "has stopped"
-            raise Inconclusive("local-cluster-broke", f"The local cluster's machine {self.name} {what}.") from None
+            raise Inconclusive(
+                "local-cluster-broke", f"The local cluster's machine {self.name} {what}."
+            ) from None
         if reply.get("errno") in (errno.EPERM, errno.EACCES, errno.ENOSPC, errno.EINVAL, errno.ENOSYS):
             raise forbidden(reply["error"])
         if "error" in reply:

@@ -70,7 +70,7 @@ def _folders(cell: Cell, progress: Progress) -> tuple[dict[str, Path], Path]:
     versions = {"kubernetes": str(cell.kubernetes), "etcd": "", "containerd": "", "runc": "", "cni": ""}
     folders = {f"opt/{name}": program(name, version, progress) for name, version in versions.items()}
     helm = program("helm", "", progress) / "bin/helm"
-    system = node_system([file for folder in folders.values() for file in folder.glob("bin/*")], progress)
+    system = node_system(list(folders.values()), progress)
     folders |= {"opt/images.tar": system / "images.tar"}
     # /usr and, on systems such as NixOS, wherever else the dynamic loader lives.
     return folders | {top.name: top for top in (system / "root").iterdir() if not top.is_symlink()}, helm
@@ -80,9 +80,17 @@ def _objections(cell: Cell) -> Iterator[tuple[str, str, str]]:
     vendor, minor = vendor_of(cell), int(str(cell.kubernetes).split(".")[1])
     if minor < OLDEST_MINOR:
         fix = f"Did you mean 1.{minor}0?" if minor in (3, 4) else "Choose a newer one."
-        yield "kubernetes", f"local clusters run Kubernetes 1.{OLDEST_MINOR} and newer, not {cell.kubernetes}.", fix
+        yield (
+            "kubernetes",
+            f"local clusters run Kubernetes 1.{OLDEST_MINOR} and newer, not {cell.kubernetes}.",
+            fix,
+        )
     if cell.stack not in STACKS:
-        yield "stack", f"local clusters have no stand-in for {cell.stack}.", f"Choose from: {', '.join(STACKS)}."
+        yield (
+            "stack",
+            f"local clusters have no stand-in for {cell.stack}.",
+            f"Choose from: {', '.join(STACKS)}.",
+        )
     for key, value, limit in (("nodes", cell.nodes, MAX_NODES), ("gpus", cell.gpus, MAX_GPUS)):
         if (value or 0) > limit:
             yield key, f"'{key}' is {value}, and the limit on a local cluster is {limit}.", "Ask for fewer."
@@ -91,7 +99,11 @@ def _objections(cell: Cell) -> Iterator[tuple[str, str, str]]:
     if cell.sharing and (cell.sharing == "partitions") != (vendor == "amd"):
         yield "sharing", f"{vendor} GPUs have no '{cell.sharing}'.", "Exclude that combination."
     if cell.runtime_class and vendor != "nvidia":
-        yield "runtime_class", "AMD's GPUs need no runtime class, and local nodes have none for them.", "Remove it."
+        yield (
+            "runtime_class",
+            "AMD's GPUs need no runtime class, and local nodes have none for them.",
+            "Remove it.",
+        )
     if cell.workload and cell.workload.image not in local_names():
         summary = f"a local cluster can't pull '{cell.workload.image}'."
         yield "workload", summary, "It has stand-ins for the images that `gpuqual images` lists."
@@ -106,4 +118,8 @@ def _fault_objections(cell: Cell, vendor: str) -> Iterator[tuple[str, str, str]]
     if cell.fault_nodes and not cell.fault:
         yield "fault_nodes", "'fault_nodes' is given, but no 'fault'.", "Name the fault."
     elif (cell.fault_nodes or 0) > (cell.nodes or 1):
-        yield "fault_nodes", f"'fault_nodes' is {cell.fault_nodes}, but 'nodes' is {cell.nodes}.", "Raise 'nodes'."
+        yield (
+            "fault_nodes",
+            f"'fault_nodes' is {cell.fault_nodes}, but 'nodes' is {cell.nodes}.",
+            "Raise 'nodes'.",
+        )

@@ -23,10 +23,16 @@ def releases(cell: Cell, nodes: list[NodePlan], helm: Path) -> tuple[Release, ..
     values: dict[str, Any] = {
         "vendor": vendor,
         "nodeSelector": {PCI_LABELS[vendor]: "true"},
-        "tolerations": [{"key": taint.split(":")[0].split("=")[0], "operator": "Exists"} for taint in tolerated],
+        "tolerations": [
+            {"key": taint.split(":")[0].split("=")[0], "operator": "Exists"} for taint in tolerated
+        ],
     }
     if without_plugin:
-        term = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "NotIn", "values": without_plugin}]}
+        term = {
+            "matchExpressions": [
+                {"key": "kubernetes.io/hostname", "operator": "NotIn", "values": without_plugin}
+            ]
+        }
         values["affinity"] = {
             "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
         }

@@ -38,10 +38,12 @@ def interpreter() -> Path:
     return Path(getattr(sys, "_base_executable", sys.executable)).resolve()
 
 
-def shared_libraries(programs: Iterable[Path]) -> dict[str, Path]:
-    """What these files load, by where it goes in a tree."""
+def shared_libraries(programs: Iterable[Path], preferred: Iterable[Path] = ()) -> dict[str, Path]:
+    """What these files load, by where it goes in a tree. The `preferred` folders are searched first."""
+    search = filter(None, [*map(str, preferred), os.environ.get("LD_LIBRARY_PATH")])
+    environment = os.environ | {"LD_LIBRARY_PATH": os.pathsep.join(search)}
     try:
-        listing = subprocess.run(["ldd", *programs], capture_output=True, text=True).stdout
+        listing = subprocess.run(["ldd", *programs], capture_output=True, text=True, env=environment).stdout
     except FileNotFoundError:
         raise Inconclusive("local-unsupported", "Local clusters need `ldd`, which is not on PATH.") from None
     libraries = {}
@@ -85,7 +87,9 @@ class Tree:
         search = os.pathsep.join(["/usr/bin", "/bin", os.environ.get("PATH", "")])
         for name in names:
             if not (path := shutil.which(name, path=search)):
-                raise Inconclusive("local-unsupported", f"Local clusters need `{name}`, which is not on PATH.")
+                raise Inconclusive(
+                    "local-unsupported", f"Local clusters need `{name}`, which is not on PATH."
+                )
             self.add_programs({f"usr/bin/{name}": Path(path)})
 
     def add_python(self) -> None:

@@ -19,7 +19,10 @@ def amd_smi() -> int:
     hardware = Hardware.load()
     devices = [] if hardware.fault == "device-access-lost" else hardware.visible()
     if not devices:
-        print("ERROR:root:Unable to detect any GPU devices, check amdgpu version and module status", file=sys.stderr)
+        print(
+            "ERROR:root:Unable to detect any GPU devices, check amdgpu version and module status",
+            file=sys.stderr,
+        )
         return 255
     items = [{"gpu": index} | _describe(hardware, device)[command] for index, device in enumerate(devices)]
     print(json.dumps(items if command == "list" else {"gpu_data": items}, indent=4))
@@ -31,7 +34,11 @@ def _describe(hardware: Hardware, device: Device) -> dict[str, dict[str, Any]]:
     return {
         "list": {"bdf": _address(hardware, device), "uuid": hardware.uuid(device.gpu, part=device.part)[4:]},
         "static": {
-            "asic": {"market_name": hardware.model, "device_id": "0x74a1", "target_graphics_version": "gfx942"},
+            "asic": {
+                "market_name": hardware.model,
+                "device_id": "0x74a1",
+                "target_graphics_version": "gfx942",
+            },
             "bus": {"bdf": _address(hardware, device)},
             "driver": {"name": "amdgpu", "version": hardware.driver},
         },

@@ -68,11 +68,16 @@ class Hardware:
             name = f"amdgpu_xcp_{index}" if part else f"0000:{self.bus(gpu):02x}:00.0"
             files = (f"/dev/dri/card{index}", f"/dev/dri/renderD{128 + index}")
         elif self.sharing == "mig":
-            name, files = self.uuid(gpu, "MIG", part + 1), (f"/dev/nvidia{gpu}", f"/dev/nvidia-caps/nvidia-cap{index}")
+            name, files = (
+                self.uuid(gpu, "MIG", part + 1),
+                (f"/dev/nvidia{gpu}", f"/dev/nvidia-caps/nvidia-cap{index}"),
+            )
         else:
             name, files = self.uuid(gpu), (f"/dev/nvidia{gpu}",)
         return Device(index, gpu, part, name, (self.control_file, *files))
 
     def visible(self) -> list[Device]:
         """The devices that this process can open."""
-        return [each for each in self.devices() if all(os.access(file, os.R_OK | os.W_OK) for file in each.files)]
+        return [
+            each for each in self.devices() if all(os.access(file, os.R_OK | os.W_OK) for file in each.files)
+        ]

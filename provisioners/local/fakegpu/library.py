@@ -28,7 +28,9 @@ def bind(soname: str, module: str, class_name: str) -> None:
     table = (ctypes.c_void_p * len(names)).in_dll(ctypes.CDLL(soname), TABLE_SYMBOL)
     for index, name in enumerate(names):
         method = getattr(api, name)
-        *arguments, result = (ctypes.c_int if kind is int else ctypes.c_uint64 for kind in method.__annotations__.values())
+        *arguments, result = (
+            ctypes.c_int if kind is int else ctypes.c_uint64 for kind in method.__annotations__.values()
+        )
         _alive.append(ctypes.CFUNCTYPE(result, *arguments)(_never_raising(method)))
         table[index] = ctypes.cast(_alive[-1], ctypes.c_void_p)
 

@@ -32,7 +32,9 @@ def nvidia_smi() -> int:
     elif options.list_gpus:
         print(_listing(hardware, gpus))
     elif options.query_gpu:
-        return _print_csv(hardware, list(gpus), options.query_gpu.split(","), "noheader" not in options.format)
+        return _print_csv(
+            hardware, list(gpus), options.query_gpu.split(","), "noheader" not in options.format
+        )
     else:
         print(_table(hardware, list(gpus)))
     return 0
@@ -64,7 +66,9 @@ def _gpu(hardware: Hardware, gpu: int, parts: list[Device]) -> dict[str, Any]:
         {"index": index, "gpu_instance_id": device.part + 1, "compute_instance_id": 0}
         for index, device in enumerate(parts)
     ]
-    errors = dict.fromkeys(("sram_correctable", "sram_uncorrectable", "dram_correctable", "dram_uncorrectable"), 0)
+    errors = dict.fromkeys(
+        ("sram_correctable", "sram_uncorrectable", "dram_correctable", "dram_uncorrectable"), 0
+    )
     broken = hardware.fault == "ecc-uncorrectable" and gpu == hardware.gpus - 1
     return {
         "product_name": hardware.model,
@@ -99,7 +103,9 @@ def _listing(hardware: Hardware, gpus: dict[int, list[Device]]) -> str:
     for index, (gpu, parts) in enumerate(gpus.items()):
         lines.append(f"GPU {index}: {hardware.model} (UUID: {hardware.uuid(gpu)})")
         if hardware.sharing == "mig":
-            lines += [f"  MIG {MIG_PROFILE:<11} Device {n:>2}: (UUID: {part.id})" for n, part in enumerate(parts)]
+            lines += [
+                f"  MIG {MIG_PROFILE:<11} Device {n:>2}: (UUID: {part.id})" for n, part in enumerate(parts)
+            ]
     return "\n".join(lines)
 
 
@@ -130,7 +136,8 @@ def _table(hardware: Hardware, gpus: list[int]) -> str:
     rule = f"+{'-' * 41}+{'-' * 24}+{'-' * 22}+"
     rows = [("GPU  Name                 Persistence-M", "Bus-Id          Disp.A", "Volatile Uncorr. ECC")]
     rows += [
-        (f"{index:>3}  {hardware.model:<31} On", f"  {_bus_id(hardware, gpu)} Off", "0") for index, gpu in enumerate(gpus)
+        (f"{index:>3}  {hardware.model:<31} On", f"  {_bus_id(hardware, gpu)} Off", "0")
+        for index, gpu in enumerate(gpus)
     ]
     body = [line for a, b, c in rows for line in (f"| {a:<39} | {b:<22} | {c:>20} |", rule)]
     return "\n".join([time.asctime(), f"+{'-' * 89}+", f"| {banner:<87} |", rule, *body])

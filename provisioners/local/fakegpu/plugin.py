@@ -26,7 +26,9 @@ _RESOURCES = {"mig": f"mig-{MIG_PROFILE}", "partitions": "cpx_nps1"}
 
 
 def _log(level: str, text: str) -> None:
-    print(f"{level}{time.strftime('%m%d %H:%M:%S')}.000000 {os.getpid():>7} plugin.py] {text}", file=sys.stderr)
+    print(
+        f"{level}{time.strftime('%m%d %H:%M:%S')}.000000 {os.getpid():>7} plugin.py] {text}", file=sys.stderr
+    )
 
 
 class DevicePlugin:
@@ -56,7 +58,9 @@ class DevicePlugin:
         sick = self._hardware.gpus - 1 if self._hardware.fault == "gpu-unhealthy" else None
         if sick is not None and self._hardware.vendor == "nvidia":
             _log("I", f"'{self.resource}' device marked unhealthy: {self._hardware.uuid(sick)}")
-        health = {unit: "Unhealthy" if device.gpu == sick else "Healthy" for unit, device in self._units.items()}
+        health = {
+            unit: "Unhealthy" if device.gpu == sick else "Healthy" for unit, device in self._units.items()
+        }
         yield message(*((1, message((1, unit), (2, state))) for unit, state in health.items()))
         closed = threading.Event()
         if context.add_callback(closed.set):
@@ -89,7 +93,9 @@ class DevicePlugin:
     def _grant(self, devices: list[Device]) -> bytes:
         """NVIDIA's plugin names the GPUs and leaves the rest to the runtime. AMD's passes device files."""
         if self._hardware.vendor == "nvidia":
-            return message((1, message((1, "NVIDIA_VISIBLE_DEVICES"), (2, ",".join(each.id for each in devices)))))
+            return message(
+                (1, message((1, "NVIDIA_VISIBLE_DEVICES"), (2, ",".join(each.id for each in devices))))
+            )
         files = dict.fromkeys(file for device in devices for file in device.files)
         return message(*((3, message((1, file), (2, file), (3, "rw"))) for file in files))
 
@@ -97,7 +103,10 @@ class DevicePlugin:
 def _require_driver(hardware: Hardware) -> None:
     if hardware.vendor == "amd":
         if not Path("/sys/class/kfd/kfd").exists():
-            _log("F", "amdgpu driver unavailable. exiting with exit code 2. error: stat /sys/module/amdgpu/drivers/")
+            _log(
+                "F",
+                "amdgpu driver unavailable. exiting with exit code 2. error: stat /sys/module/amdgpu/drivers/",
+            )
             sys.exit(2)
         return
     try:
@@ -117,7 +126,9 @@ def _serve_until_kubelet_restarts(plugin: DevicePlugin) -> None:
     server = grpc.server(ThreadPoolExecutor(4), [plugin.handler()])
     server.add_insecure_port(f"unix://{endpoint}")  # kubelet's protocol; only root on the node can reach it
     server.start()
-    with grpc.insecure_channel(f"unix://{_SOCKETS}/kubelet.sock", [("grpc.default_authority", "localhost")]) as channel:
+    with grpc.insecure_channel(
+        f"unix://{_SOCKETS}/kubelet.sock", [("grpc.default_authority", "localhost")]
+    ) as channel:
         request = message((1, "v1beta1"), (2, endpoint.name), (3, plugin.resource))
         channel.unary_unary("/v1beta1.Registration/Register")(request, timeout=30, wait_for_ready=True)
     _log("I", f"Registered device plugin for '{plugin.resource}' with Kubelet")

@@ -77,7 +77,10 @@ class Processor:
         if self.current is None:
             return INVALID_CONTEXT
         content = bytearray(self._memory[self.current].view(source, size))
-        if self.hardware.fault == "wrong-results" and self.devices[self.current].gpu == self.hardware.gpus - 1:
+        if (
+            self.hardware.fault == "wrong-results"
+            and self.devices[self.current].gpu == self.hardware.gpus - 1
+        ):
             content[size // 2] ^= 0x10  # one flipped bit, on one GPU
         ctypes.memmove(target, bytes(content), size)
         return 0
@@ -89,7 +92,9 @@ class Processor:
         return put_address(module, len(self._kernels))
 
     def find(self, function: Pointer, module: Pointer, name: Pointer) -> int:
-        return put_address(function, module) if self._kernels[module - 1].name == get_text(name) else NOT_FOUND
+        return (
+            put_address(function, module) if self._kernels[module - 1].name == get_text(name) else NOT_FOUND
+        )
 
     def launch(
         self,

@@ -87,7 +87,11 @@ def fetch(wanted: Recipe, entry: Path, progress: Progress) -> None:
 
 
 def _keep_programs(wanted: Recipe, scratch: Path, entry: Path) -> None:
-    found = {path.name: path for path in scratch.rglob("*") if path.is_file() and "share" not in path.relative_to(scratch).parts}
+    found = {
+        path.name: path
+        for path in scratch.rglob("*")
+        if path.is_file() and "share" not in path.relative_to(scratch).parts
+    }
     for name in wanted.files:
         if name not in found:
             raise Unavailable(f"it has no {name}")

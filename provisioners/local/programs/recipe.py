@@ -54,6 +54,7 @@ def architecture() -> str:
     """This machine's processor, as Go names it."""
     if platform.machine() not in _ARCHITECTURES:
         raise Inconclusive(
-            "local-unsupported", f"Local clusters need an x86-64 or arm64 processor, not {platform.machine()}."
+            "local-unsupported",
+            f"Local clusters need an x86-64 or arm64 processor, not {platform.machine()}.",
         )
     return _ARCHITECTURES[platform.machine()]

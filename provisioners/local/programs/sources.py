@@ -20,14 +20,17 @@ if TYPE_CHECKING:
 
 
 def from_conda(recipe: Recipe, into: Path, progress: Progress) -> None:
-    from rattler.package_streaming import extract, extract_tar_bz2
+    from rattler.package_streaming import extract
 
     progress(f"looking up {recipe.title}")
     for record in _conda_records(recipe, into):
         archive = into / record.file_name
         download(record.url, (record.sha256 or b"").hex(), archive, progress)
         progress(f"unpacking {archive.name}")
-        (extract if archive.suffix == ".conda" else extract_tar_bz2)(archive, into / record.name.normalized)
+        if archive.suffix == ".conda":
+            extract(archive, into / record.name.normalized)
+        else:
+            _unpack_programs(archive, recipe.files + recipe.libraries, into)
 
 
 def _conda_records(recipe: Recipe, scratch: Path) -> "list[RepoDataRecord]":
@@ -44,7 +47,9 @@ def _conda_records(recipe: Recipe, scratch: Path) -> "list[RepoDataRecord]":
         raise Unavailable(f"cannot read the channel's index: {error}") from None
     newest = {
         record.name.normalized: record
-        for record in sorted((r for records in found for r in records), key=lambda r: (r.version, r.build_number))
+        for record in sorted(
+            (r for records in found for r in records), key=lambda r: (r.version, r.build_number)
+        )
     }
     for spec in specs:
         if spec.split()[0] not in newest:
@@ -59,7 +64,8 @@ def from_official(recipe: Recipe, into: Path, progress: Progress) -> None:
         version = read(release.latest_patch.format(version=version)).strip().removeprefix("v")
     for file in recipe.files if "{file}" in release.url else [""]:
         url, checksums = (
-            each.format(version=version, arch=architecture(), file=file) for each in (release.url, release.checksums)
+            each.format(version=version, arch=architecture(), file=file)
+            for each in (release.url, release.checksums)
         )
         name = url.rpartition("/")[2]
         download(url, _published_digest(read(checksums), name), into / (file or name), progress)
@@ -125,7 +131,8 @@ def _apt_sources(recipe: Recipe) -> str:
     """The machine's own mirror, at a newer suite where the recipe names one."""
     release = Path("/etc/os-release").read_text()
     distribution, codename = (
-        match[1] if (match := re.search(rf'(?m)^{key}="?(\w+)', release)) else "" for key in ("NAME", "VERSION_CODENAME")
+        match[1] if (match := re.search(rf'(?m)^{key}="?(\w+)', release)) else ""
+        for key in ("NAME", "VERSION_CODENAME")
     )
     columns = "$(CREATED_BY) $(REPO_URI) $(RELEASE) $(COMPONENT)"
     targets = _run(["apt-get", "indextargets", "--no-release-info", "--format", columns])
@@ -146,12 +153,16 @@ def _apt_sources(recipe: Recipe) -> str:
 def _require_new_enough(recipe: Recipe, version_output: str) -> None:
     match = re.search(r"\bv?(\d+)\.(\d+)\.\d+", version_output)
     if not match or (int(match[1]), int(match[2])) < tuple(map(int, recipe.oldest.split("."))):
-        raise Unavailable(f"found {match[0] if match else 'an unknown version'}, and need {recipe.oldest} or newer")
+        raise Unavailable(
+            f"found {match[0] if match else 'an unknown version'}, and need {recipe.oldest} or newer"
+        )
 
 
 def _run(argv: list[str], cwd: Path | None = None) -> str:
     try:
-        done = subprocess.run(argv, cwd=cwd, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=900)
+        done = subprocess.run(
+            argv, cwd=cwd, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=900
+        )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Unavailable(str(error)) from None
     if done.returncode:

@@ -50,7 +50,9 @@ class Agent:
         while listens_on is not None:
             self.require_running()
             with socket.socket(socket.AF_INET if isinstance(listens_on, int) else socket.AF_UNIX) as attempt:
-                if not attempt.connect_ex(("127.0.0.1", listens_on) if isinstance(listens_on, int) else listens_on):
+                if not attempt.connect_ex(
+                    ("127.0.0.1", listens_on) if isinstance(listens_on, int) else listens_on
+                ):
                     return
             time.sleep(0.02)
 
@@ -83,7 +85,12 @@ class Agent:
         """Kernels before 5.11 refuse overlayfs in a user namespace."""
         lower, upper, work, merged = (tempfile.mkdtemp() for _ in range(4))
         try:
-            linux.mount("overlay", merged, "overlay", options=f"lowerdir={lower},upperdir={upper},workdir={work},userxattr")
+            linux.mount(
+                "overlay",
+                merged,
+                "overlay",
+                options=f"lowerdir={lower},upperdir={upper},workdir={work},userxattr",
+            )
         except OSError:
             return False
         return True

@@ -25,7 +25,9 @@ def main(outermost: bool) -> None:
         channel.send({"result": os.getpid()})
         plan, _ = channel.receive()  # by now the ids are mapped
         # Opened while still the caller: the cache may be in a home that the mapped user can't enter.
-        sources = {target: f"/proc/self/fd/{os.open(path, os.O_PATH)}" for target, path in plan["binds"].items()}
+        sources = {
+            target: f"/proc/self/fd/{os.open(path, os.O_PATH)}" for target, path in plan["binds"].items()
+        }
         if outermost:
             _become_mapped_root()
         if init := os.fork():
@@ -36,7 +38,11 @@ def main(outermost: bool) -> None:
         socket.sethostname(plan["hostname"])
         if outermost and linux.has_one_id():
             linux.ignore_chown()
-        os.execve("/usr/local/bin/python3", ["python3", "-m", "local.sandbox.agent", plan["hostname"]], plan["environment"])
+        os.execve(
+            "/usr/local/bin/python3",
+            ["python3", "-m", "local.sandbox.agent", plan["hostname"]],
+            plan["environment"],
+        )
     except OSError as error:
         channel.send({"error": str(error.strerror), "errno": error.errno})
     except EOFError:

@@ -28,7 +28,12 @@ def load_driver() -> None:
 def _publish_topology(hardware: Hardware) -> None:
     cpu = {"simd_count": 0, "location_id": 0, "domain": 0, "drm_render_minor": 0}
     gpus = [
-        cpu | {"simd_count": 1216, "location_id": hardware.bus(each.gpu) << 8 | each.part, "drm_render_minor": 128 + each.index}
+        cpu
+        | {
+            "simd_count": 1216,
+            "location_id": hardware.bus(each.gpu) << 8 | each.part,
+            "drm_render_minor": 128 + each.index,
+        }
         for each in hardware.devices()
     ]
     for number, properties in enumerate([cpu, *gpus]):

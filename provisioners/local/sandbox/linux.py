@@ -7,8 +7,25 @@ import signal
 import struct
 from pathlib import Path
 
-NEWNS, NEWUTS, NEWIPC, NEWUSER, NEWPID, NEWNET = 0x20000, 0x4000000, 0x8000000, 0x10000000, 0x20000000, 0x40000000
-RDONLY, NOSUID, NODEV, NOEXEC, REMOUNT, BIND, REC, PRIVATE, SHARED = 1, 2, 4, 8, 32, 1 << 12, 1 << 14, 1 << 18, 1 << 20
+NEWNS, NEWUTS, NEWIPC, NEWUSER, NEWPID, NEWNET = (
+    0x20000,
+    0x4000000,
+    0x8000000,
+    0x10000000,
+    0x20000000,
+    0x40000000,
+)
+RDONLY, NOSUID, NODEV, NOEXEC, REMOUNT, BIND, REC, PRIVATE, SHARED = (
+    1,
+    2,
+    4,
+    8,
+    32,
+    1 << 12,
+    1 << 14,
+    1 << 18,
+    1 << 20,
+)
 
 _PIVOT_ROOT = {"x86_64": 155, "aarch64": 41}
 _CHOWNS = {"x86_64": (92, 93, 94, 260), "aarch64": (54, 55)}
@@ -27,7 +44,13 @@ def unshare(flags: int) -> None:
 
 
 def mount(source: str, target: str | Path, kind: str = "", flags: int = 0, options: str = "") -> None:
-    arguments = source.encode(), os.fsencode(target), kind.encode(), ctypes.c_ulong(flags), options.encode() or None
+    arguments = (
+        source.encode(),
+        os.fsencode(target),
+        kind.encode(),
+        ctypes.c_ulong(flags),
+        options.encode() or None,
+    )
     _check(_libc.mount(*arguments), f"mount {kind or source} on {target}")
 
 

@@ -36,7 +36,9 @@ def _print_processes(arguments: list[str]) -> None:
     """runc can't without cgroups, and a restarted containerd would then give running pods up for dead."""
     import subprocess
 
-    state = subprocess.run([_RUNC, *arguments[: arguments.index("ps")], "state", arguments[-1]], capture_output=True)
+    state = subprocess.run(
+        [_RUNC, *arguments[: arguments.index("ps")], "state", arguments[-1]], capture_output=True
+    )
     pid = json.loads(state.stdout)["pid"] if state.returncode == 0 else 0
     print(json.dumps([pid] if pid else []))
 
@@ -51,7 +53,9 @@ def _fit_to_namespace(spec: dict[str, Any]) -> None:
 
 
 def _bind(spec: dict[str, Any], source: str, target: str, mode: str = "ro") -> None:
-    spec["mounts"].append({"type": "bind", "source": source, "destination": target, "options": ["bind", mode]})
+    spec["mounts"].append(
+        {"type": "bind", "source": source, "destination": target, "options": ["bind", mode]}
+    )
 
 
 def _show_hardware(spec: dict[str, Any]) -> None:
@@ -71,7 +75,9 @@ def _inject_nvidia(spec: dict[str, Any]) -> None:
         return
     hardware = Hardware.load(SYS_CLASS)
     if not Path(hardware.control_file).exists():
-        refusal = "echo 'nvidia-container-cli: initialization error: nvml error: driver not loaded' >&2; exit 1"
+        refusal = (
+            "echo 'nvidia-container-cli: initialization error: nvml error: driver not loaded' >&2; exit 1"
+        )
         hook = {"path": "/bin/sh", "args": ["sh", "-c", refusal]}
         spec.setdefault("hooks", {}).setdefault("prestart", []).append(hook)
         return

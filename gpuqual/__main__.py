@@ -1,0 +1,3 @@
+from gpuqual.cli.app import main
+
+main()

@@ -1,0 +1,110 @@
+"""The links that are judged from the cluster's objects, before any probe: node, resource and taints."""
+
+from dataclasses import replace
+
+from gpuqual.chain.pools import Pool, registered_gpus
+from gpuqual.diagnosis.clue import Clue, Patience, best
+from gpuqual.diagnosis.components import describe
+from gpuqual.diagnosis.stack import pod_texts, why_unregistered
+from gpuqual.diagnosis.view import View
+from gpuqual.kube.objects import Node
+
+
+def node_clue(view: View) -> Clue | None:
+    node, catalog = view.node, view.catalog
+    if view.expected.vanished:
+        return catalog.clue("node-vanished")
+    if (node and node.deleting) or (view.claim and view.claim.deleting) or view.taints("leaving"):
+        return catalog.clue("node-leaving", evidence=[f"taint {taint}" for taint in view.taints("leaving")])
+    if not node:
+        return _explained(
+            view, catalog.clue("node-never-joins", evidence=[f"expected from {view.expected.source}"])
+        )
+    if not node.ready:
+        if node.cordoned and not view.wanted.owned:
+            return catalog.clue("node-cordoned", link="node")
+        state = str(node.conditions.get("Ready", "it has no Ready condition"))
+        return _explained(view, catalog.clue("node-not-ready", evidence=[state]))
+    kubelet, wanted = node.facts.get("kubelet", ""), view.wanted.kubernetes
+    if wanted and not f"{kubelet.lstrip('v').partition('-')[0].partition('+')[0]}.".startswith(f"{wanted}."):
+        detail = f"Its kubelet is {kubelet}, and {wanted} was asked for."
+        return catalog.clue("wrong-kubernetes-version", detail, [f"kubeletVersion: {kubelet}"])
+    return None
+
+
+def _explained(view: View, state: Clue) -> Clue:
+    """Whatever keeps a machine from joining breaks `node`, even if it is the driver."""
+    name, claim = view.expected.name, view.claim
+    texts = list(view.host.items()) + [(f"node {name}", line) for line in state.evidence]
+    abouts = [f"Node/{name}", f"NodeClaim/{claim.name}"] if claim else [f"Node/{name}"]
+    texts += [
+        (f"event on {about}", event.message) for about in abouts for event in view.events.get(about, [])
+    ]
+    if claim:
+        pending = [
+            f"NodeClaim {claim.name}: {each}" for each in claim.conditions.values() if each.status != "True"
+        ]
+        texts += [("", line) for line in pending]
+        state = replace(state, evidence=(*state.evidence, *pending))
+    causes = [each for each in view.catalog.match(texts) if each.kind == "cause" and each.link == "node"]
+    return best(causes) or state
+
+
+def resource_clue(view: View, node: Node, pools: list[Pool]) -> Clue | None:
+    catalog, expected = view.catalog, view.expected
+    plugins = [pod for pod in view.stack if pod.role in ("plugin", "dra")]
+    units = [str(pool) for pool in pools]
+    if not any(pool.allocatable for pool in pools):
+        state = "; ".join(units) or f"node {node.name} has no GPU resource"
+        # kubelet also zeroes `allocatable` when the plugin goes away, or has just restarted itself.
+        if not pools or not plugins or not all(pod.settled for pod in plugins):
+            return why_unregistered(view, state)
+        return _unhealthy(view, pools, Patience.FULL)
+    if plugins and all(pod.deleting for pod in plugins):  # the node's status lags behind
+        return why_unregistered(view, describe(plugins[0]))
+    if any(pool.allocatable < pool.capacity for pool in pools):
+        return _unhealthy(
+            view, pools, Patience.NONE if all(pool.allocatable for pool in pools) else Patience.BRIEF
+        )
+
+    registered = registered_gpus(pools)
+    if registered is not None and registered < (expected.gpus or 0):
+        return missing_gpus(view, registered, units, Patience.BRIEF)
+    for pool in pools:
+        if pool.devices < pool.labelled:
+            detail = f"{pool.devices} of the {pool.labelled} devices that its labels count are registered."
+            return catalog.clue("gpus-missing", detail, units, patience=Patience.BRIEF)
+    return None
+
+
+def missing_gpus(view: View, found: int, evidence: list[str], patience: Patience) -> Clue:
+    expected = view.expected
+    detail = (
+        f"{found} of {expected.gpus} GPUs are registered; {expected.gpus} is from {expected.gpus_source}."
+    )
+    return view.catalog.clue("gpus-missing", detail, evidence, patience=patience)
+
+
+def _unhealthy(view: View, pools: list[Pool], patience: Patience) -> Clue:
+    sick = [pool for pool in pools if pool.allocatable < pool.capacity]
+    texts = [text for pod in view.stack if pod.role == "plugin" for text in pod_texts(view, pod)]
+    said = [
+        line for clue in view.catalog.match(texts) if clue.cause == "gpu-unhealthy" for line in clue.evidence
+    ]
+    detail = f"{sick[0].capacity - sick[0].allocatable} of {sick[0].capacity} {sick[0].resource} can't be allocated."
+    return view.catalog.clue("gpu-unhealthy", detail, [*map(str, sick), *said], patience=patience)
+
+
+def taint_clue(view: View, node: Node) -> Clue | None:
+    """A node that only our probe could use is not qualified."""
+    for kind, cause in (("remediation", "remediation-taint"), ("pressure", "node-pressure")):
+        if taints := view.taints(kind):  # type: ignore[arg-type]
+            return view.catalog.clue(
+                cause, f"The node has the taint {taints[0]}.", [f"taint {t}" for t in taints]
+            )
+    if node.cordoned or view.taints("cordon"):
+        return view.catalog.clue("node-cordoned", evidence=["spec.unschedulable is true"])
+    if taints := view.taints("startup"):
+        detail = f"The taint {taints[0]} has not been removed."
+        return view.catalog.clue("startup-taint-stuck", detail, [f"taint {taint}" for taint in taints])
+    return None

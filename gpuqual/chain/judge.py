@@ -1,0 +1,187 @@
+"""Judges one machine: how its links would stand if time ran out now, and whether to wait. Pure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from gpuqual.chain.attempt import Attempt
+from gpuqual.chain.inspection import missing_gpus, node_clue, resource_clue, taint_clue
+from gpuqual.chain.pools import Pool, pools_of, registered_gpus
+from gpuqual.chain.probing import Probing, probing
+from gpuqual.chain.waiting import is_booting, patience_for
+from gpuqual.diagnosis.clue import Clue, Patience, best
+from gpuqual.diagnosis.stack import stack_clues
+from gpuqual.diagnosis.view import View
+from gpuqual.knowledge import INSTANCE_TYPE_LABEL
+from gpuqual.links import LINKS, Link, Status, position
+from gpuqual.probe.job import Request
+from gpuqual.results.model import Coverage, Diagnosis, Expected, NodeResult
+
+
+@dataclass(frozen=True)
+class Judgement:
+    result: NodeResult
+    clue: Clue | None = None
+    launch: tuple[Request, ...] = ()
+    abandon: tuple[str, ...] = ()
+    working: Request | None = None  # a kind of pod that is known to get GPUs here
+
+    @property
+    def patience(self) -> Patience:
+        return self.clue.patience if self.clue else Patience.NONE
+
+
+def judge(view: View, attempts: Sequence[Attempt] = ()) -> Judgement:
+    node = view.node
+    pools = [p for p in pools_of(node, view.pods) if view.expected.vendor in (None, p.vendor)] if node else []
+    proven: set[Link] = set()
+    probed: list[Probing] = []
+
+    clue = node_clue(view)
+    if node and not clue:
+        proven |= {"node"} | _proven_by_registration(view, pools)
+        clue = resource_clue(view, node, pools)
+        if clue and node.cordoned and not view.wanted.owned and not view.taints("remediation"):
+            clue = view.catalog.clue("node-cordoned", evidence=clue.evidence)  # it may be under repair
+        elif not clue:
+            proven.add("resource")
+            clue = taint_clue(view, node)
+    if not clue:
+        probed = [
+            probing(view, pool, [a for a in attempts if a.request.resource == pool.resource])
+            for pool in pools
+        ]
+        proven |= {link for each in probed for outcome in each.outcomes for link in outcome.proven}
+        clue = _probe_clue(view, probed)
+
+    coverage = _coverage(view, probed)
+    clue = clue or _coverage_clue(view, probed, coverage)
+    if clue and is_booting(view, clue):
+        clue = view.catalog.clue("node-booting", evidence=[clue.summary, *clue.evidence], link=clue.link)
+    clue = clue and replace(clue, patience=patience_for(view, clue))
+    return Judgement(
+        _result(view, clue, proven, pools, probed, coverage),
+        clue,
+        launch=tuple(request for each in probed for request in each.launch),
+        abandon=tuple(job for each in probed for job in each.abandon),
+        working=next((request for each in probed for request in each.passed), None),
+    )
+
+
+def _proven_by_registration(view: View, pools: list[Pool]) -> set[Link]:
+    """A plugin that is up has just seen the GPUs, and NVIDIA's needs the runtime to do so."""
+    plugins = [pod for pod in view.stack if pod.role in ("plugin", "dra")]
+    if not plugins or not all(pod.settled for pod in plugins) or not any(pool.allocatable for pool in pools):
+        return set()
+    return {"driver", "runtime"} if pools[0].vendor == "nvidia" else {"driver"}
+
+
+def _probe_clue(view: View, probed: list[Probing]) -> Clue | None:
+    clues = [each.clue for each in probed if each.clue]
+    if broken := best(clue for clue in clues if not clue.inconclusive):
+        if (
+            broken.patience == Patience.NONE
+            and not any(each.launch for each in probed)
+            and _stack_settled(view)
+        ):
+            return broken
+        earlier = [clue for clue in stack_clues(view) if position(clue.link) < position(broken.link) <= 2]
+        return best(
+            [*earlier, broken if _stack_settled(view) or position(broken.link) > 4 else _patient(broken)]
+        )
+    if any(each.passed for each in probed):  # a resource that is busy then only lowers the coverage
+        clues = [clue for clue in clues if clue.cause != "gpus-busy" or clue.patience]
+    return max(clues, key=lambda clue: clue.patience, default=None)
+
+
+def _stack_settled(view: View) -> bool:
+    return all(pod.settled for pod in view.stack)
+
+
+def _patient(clue: Clue) -> Clue:
+    return replace(clue, patience=Patience.FULL)
+
+
+def _coverage(view: View, probed: list[Probing]) -> Coverage:
+    """In physical GPUs. A sliced one counts in proportion to the slices that were probed."""
+    reached = len({gpu for each in probed for gpu in each.gpus})
+    everything = bool(probed) and all(each.share == 1 for each in probed)
+    total = view.expected.gpus or 0
+    if not view.expected.firm and everything:
+        total = reached  # capacity counts replicas that no label tells of
+    if any(each.pool.slicing and each.share < 1 for each in probed):
+        units = sum(each.pool.capacity for each in probed)
+        total = max(total, reached)
+        reached = min(reached, int(total * sum(each.share * each.pool.capacity for each in probed) / units))
+    # A node with more GPUs than were asked for is not covered until they are all probed.
+    whole = [each.pool for each in probed if not any("sharing" in outcome.facts for outcome in each.outcomes)]
+    if any(each.passed for each in probed) and len(whole) == len(probed) and not everything:
+        total = max(total, registered_gpus(whole) or 0)
+    return Coverage(probed=reached, total=max(total, reached, 1))
+
+
+def _coverage_clue(view: View, probed: list[Probing], coverage: Coverage) -> Clue | None:
+    if coverage.probed == coverage.total:
+        return None
+    evidence = [f"{each.pool}, in use {each.pool.used}" for each in probed]
+    if all(each.share == 1 and len(each.passed) == 1 for each in probed):  # one pod held every unit
+        return missing_gpus(
+            view, coverage.probed, [*evidence, f"they are {coverage.probed} physical GPUs"], Patience.NONE
+        )
+    return view.catalog.clue("gpus-busy", f"{coverage} GPUs were probed.", evidence, link=None)
+
+
+def _links(clue: Clue | None, proven: set[Link]) -> dict[Link, Status]:
+    links: dict[Link, Status] = {link: "passed" if link in proven else "inconclusive" for link in LINKS}
+    if clue and clue.link and clue.inconclusive:
+        links |= {link: "inconclusive" for link in {clue.link, "compute"}}
+    elif clue and clue.link:
+        links |= {link: "blocked" for link in LINKS[position(clue.link) :]} | {clue.link: "failed"}
+    return links
+
+
+def _result(
+    view: View,
+    clue: Clue | None,
+    proven: set[Link],
+    pools: list[Pool],
+    probed: list[Probing],
+    coverage: Coverage,
+) -> NodeResult:
+    expected, node = view.expected, view.node
+    facts: dict[str, object] = dict(node.facts) if node else {}
+    known = {
+        "instance_type": node and node.labels.get(INSTANCE_TYPE_LABEL),
+        "vendor": expected.vendor or next((pool.vendor for pool in pools), None),
+        "resources": {pool.resource: pool.allocatable for pool in pools},
+        "sharing": next(
+            (pool.slicing or pool.sharing for pool in pools if pool.slicing or pool.sharing), None
+        ),
+    }
+    facts |= {
+        key: value for each in probed for outcome in each.outcomes for key, value in outcome.facts.items()
+    }
+    facts |= {key: value for key, value in known.items() if value}
+    complete = probed and (not clue or clue.cause == "gpus-missing")
+    facts["gpus"] = coverage.probed if complete else registered_gpus(pools)
+    notes = []
+    for request in [request for each in probed for request in each.passed][:1]:
+        if request.runtime_class:
+            facts["runtime_class"] = request.runtime_class
+        if request.runtime_class and not view.wanted.runtime_class:
+            notes.append(
+                f"Probes ran with runtimeClassName: {request.runtime_class}. Your GPU pods need it too."
+            )
+        if request.groups:
+            notes.append(f"GPU pods that are not root need supplementalGroups: {list(request.groups)}.")
+    return NodeResult(
+        name=expected.name,
+        verdict="qualified" if not clue else "inconclusive" if clue.inconclusive else "failed",
+        facts=facts,
+        links=_links(clue, proven),
+        diagnosis=clue and Diagnosis.of(clue),
+        expected=Expected(
+            source=expected.source, gpus=expected.gpus, gpus_source=expected.gpus_source or None
+        ),
+        coverage=coverage,
+        notes=notes,
+    )

@@ -1,0 +1,95 @@
+"""Watches a cluster: one watch for each kind of object, however many nodes there are."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from typing import Self
+
+from gpuqual.errors import InputError
+from gpuqual.kube.api import Api, ApiError
+from gpuqual.kube.objects import KubeObject, Node, NodeClaim
+from gpuqual.kube.parse import PARSERS
+from gpuqual.kube.state import ClusterState
+from gpuqual.kube.watch import Watch
+
+PATHS = {
+    "Node": "/api/v1/nodes",
+    "Pod": "/api/v1/pods",
+    "DaemonSet": "/apis/apps/v1/daemonsets",
+    "Event": "/api/v1/events",
+    "RuntimeClass": "/apis/node.k8s.io/v1/runtimeclasses",
+    "NodeClaim": "/apis/karpenter.sh/v1/nodeclaims",
+}
+_OPTIONAL = ("RuntimeClass", "NodeClaim")
+
+
+class Observer:
+    """Hold `lock` while reading `state`."""
+
+    def __init__(self, api: Api, selector: str | None = None) -> None:
+        self.state = ClusterState()
+        self.lock = threading.Condition()
+        self.forbidden: set[str] = set()  # the optional kinds that it may not see
+        self._changed: set[str] = set()
+        self._machines_changed = False
+        self._selector = selector
+        queries = {"Node": {"labelSelector": selector}, "NodeClaim": {"labelSelector": selector}}
+        queries["Event"] = {"fieldSelector": "type=Warning"}
+        self._watches = {
+            kind: Watch(api, path, PARSERS[kind], self._on_change, **queries.get(kind, {}))
+            for kind, path in PATHS.items()
+        }
+
+    def __enter__(self) -> Self:
+        try:
+            with ThreadPoolExecutor(len(self._watches)) as pool:
+                list(pool.map(self._start, self._watches))
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for watch in self._watches.values():
+            watch.stop()
+
+    @property
+    def trouble(self) -> Exception | None:
+        """Why what is known may be stale."""
+        return next(
+            (
+                watch.trouble
+                for kind, watch in self._watches.items()
+                if watch.trouble and kind not in _OPTIONAL
+            ),
+            None,
+        )
+
+    def touch(self, node: str) -> None:
+        with self.lock:
+            self._changed.add(node)
+            self.lock.notify_all()
+
+    def changes(self, seconds: float) -> tuple[set[str], bool]:
+        """Waits for news. Returns the nodes that it bears on, and whether any machine itself changed."""
+        with self.lock:
+            self.lock.wait_for(lambda: self._changed, seconds)
+            news = self._changed, self._machines_changed
+            self._changed, self._machines_changed = set(), False
+            return news
+
+    def _start(self, kind: str) -> None:
+        try:
+            self._watches[kind].start()
+        except ApiError as error:
+            if error.status == 400 and self._selector:
+                raise InputError(f"'{self._selector}' is not a label selector: {error.summary}") from None
+            if kind not in _OPTIONAL or error.status not in (403, 404):
+                raise
+            if error.status == 403:
+                self.forbidden.add(kind)
+
+    def _on_change(self, old: KubeObject | None, new: KubeObject | None) -> None:
+        with self.lock:
+            self._changed |= self.state.change(old, new)
+            self._machines_changed |= isinstance(old or new, Node | NodeClaim)
+            self.lock.notify_all()

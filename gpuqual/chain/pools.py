@@ -1,0 +1,80 @@
+"""A node's schedulable units, and how they relate to its physical GPUs."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from gpuqual.knowledge import vendor_of_resource, whole_number
+from gpuqual.kube.objects import Node, Pod
+
+
+@dataclass(frozen=True)
+class Pool:
+    """One extended resource on one node."""
+
+    resource: str
+    vendor: str
+    capacity: int
+    allocatable: int
+    used: int = 0
+    replicas: int = 1  # units for each device, under time-slicing or MPS
+    sharing: str = ""  # time-slicing or mps, where a label says
+    slicing: str = ""  # mig or partitions: a device is then a part of a GPU
+    labelled: int = 0  # devices, as feature discovery counts them
+
+    @property
+    def free(self) -> int:
+        return max(0, self.allocatable - self.used)
+
+    @property
+    def devices(self) -> int:
+        return self.capacity // self.replicas
+
+    def __str__(self) -> str:
+        return f"{self.resource}: capacity {self.capacity}, allocatable {self.allocatable}"
+
+
+def pools_of(node: Node, pods: Iterable[Pod] = ()) -> list[Pool]:
+    holders = [pod for pod in pods if pod.bound and not pod.ended]
+    return [
+        _pool(node, resource, sum(pod.gpus.get(resource, 0) for pod in holders))
+        for resource, capacity in sorted(node.capacity.items())
+        if capacity
+    ]
+
+
+def _pool(node: Node, resource: str, used: int) -> Pool:
+    def label(name: str) -> str:
+        return node.labels.get(f"{resource.removesuffix('.shared')}.{name}", "")
+
+    # With only some GPUs shared and renamed, the labels describe the renamed resource.
+    described = f"{resource}.shared" not in node.capacity
+    replicas = max(1, whole_number(label("replicas"))) if described else 1
+    strategy = label("sharing-strategy").replace("none", "") if described else ""
+    partitioned = re.search(
+        r"[^s]px_nps", f"{resource} {node.labels.get('amd.com/compute-memory-partition')}"
+    )
+    mig = "/mig-" in resource or "-MIG-" in label("product")
+    whole_pool = resource.removesuffix(".shared") not in node.capacity.keys() - {resource} and described
+    return Pool(
+        resource=resource,
+        vendor=str(vendor_of_resource(resource)),
+        capacity=node.capacity[resource],
+        allocatable=node.allocatable.get(resource, 0),
+        used=used,
+        replicas=replicas,
+        sharing=strategy or ("time-slicing" if replicas > 1 or resource.endswith(".shared") else ""),
+        slicing="mig" if mig else "partitions" if partitioned and resource.startswith("amd") else "",
+        labelled=whole_number(label("count")) if whole_pool and not _mixed_mig(node, resource) else 0,
+    )
+
+
+def _mixed_mig(node: Node, resource: str) -> bool:
+    """There gpu.count may include GPUs whose only units are MIG instances."""
+    return "/mig-" not in resource and any("/mig-" in other for other in node.capacity)
+
+
+def registered_gpus(pools: Iterable[Pool]) -> int | None:
+    """The most physical GPUs that these units can stand for, or None if only a probe can tell."""
+    pools = list(pools)
+    return None if any(pool.slicing for pool in pools) else sum(pool.devices for pool in pools)

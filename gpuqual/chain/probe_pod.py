@@ -1,0 +1,124 @@
+"""Judges a probe by how far its pod got. What it then printed is for `probe_report`."""
+
+import re
+from dataclasses import replace
+
+from gpuqual.chain.attempt import Attempt, Outcome
+from gpuqual.chain.pools import Pool
+from gpuqual.chain.probe_report import judge_report
+from gpuqual.diagnosis.clue import UNKNOWN, Clue, Patience, best
+from gpuqual.diagnosis.components import PULL_FAILURES, describe, messages
+from gpuqual.diagnosis.scan import shorten
+from gpuqual.diagnosis.view import View
+from gpuqual.kube.objects import Pod
+from gpuqual.links import Link
+from gpuqual.probe.report import read_report
+
+_START_FAILURES = ("StartError", "ContainerCannotRun", "CreateContainerError", "RunContainerError")
+_SCHEDULED: frozenset[Link] = frozenset({"schedule"})
+
+
+def judge_attempt(view: View, pool: Pool, attempt: Attempt) -> Outcome:
+    if early := before_it_ran(view, attempt):
+        return early
+    pod, catalog = attempt.pod, view.catalog
+    assert pod
+    if attempt.log is None and attempt.log_trouble:
+        return Outcome(catalog.clue("logs-unavailable", evidence=[shorten(attempt.log_trouble)]), over=False)
+    report = read_report(attempt.log or "")
+    if report.done:
+        return judge_report(view, pool, attempt.request, report)
+    if not pod.ended or attempt.log is None:
+        return Outcome(_unfinished(view, "smi", describe(pod)), over=False, proven=_SCHEDULED)
+    ended = [f"the probe ended: {each.reason}, exit code {each.exit_code}" for each in pod.containers]
+    return Outcome(catalog.clue("probe-broke", evidence=ended + report.other[-4:]), proven=_SCHEDULED)
+
+
+def before_it_ran(view: View, attempt: Attempt) -> Outcome | None:
+    """None if the container has started, and was left to finish."""
+    pod, catalog = attempt.pod, view.catalog
+    if attempt.refusal:
+        return Outcome(catalog.clue("probe-refused", evidence=[shorten(attempt.refusal)]))
+    if not pod:
+        refusals = [shorten(event.message) for event in attempt.events if event.reason == "FailedCreate"]
+        if not refusals:
+            return Outcome(_unfinished(view, "schedule", f"Job {attempt.job} has no pod yet"), over=False)
+        quota = "exceeded quota" in refusals[-1]  # it may free up as other probes end
+        patience = Patience.BRIEF if quota else Patience.NONE
+        return Outcome(
+            catalog.clue("probe-refused", evidence=refusals[-1:], patience=patience), over=not quota
+        )
+    displaced = "DisruptionTarget" in pod.conditions or pod.reason in ("Evicted", "Preempting")
+    if (displaced or pod.deleting) and not (pod.phase == "Succeeded" and attempt.log):
+        why = str(pod.conditions.get("DisruptionTarget") or pod.message or describe(pod))
+        return Outcome(catalog.clue("probe-displaced", evidence=[shorten(why)]), retry=attempt.request)
+    if not pod.bound:
+        return _unscheduled(view, attempt, pod)
+    if pod.phase == "Failed" and pod.reason:
+        return _rejected(view, attempt, pod)
+    return _not_started(view, attempt, pod)
+
+
+def _unfinished(view: View, link: Link, state: str) -> Clue:
+    return view.catalog.clue("probe-unfinished", evidence=[state], link=link)
+
+
+def _unscheduled(view: View, attempt: Attempt, pod: Pod) -> Outcome:
+    condition = pod.conditions.get("PodScheduled")
+    if not condition or condition.reason != "Unschedulable":
+        return Outcome(_unfinished(view, "schedule", f"pod {pod.key} is not scheduled yet"), over=False)
+    evidence = [f"pod {pod.key}: {shorten(condition.message)}"]
+    # The scheduler's cache may lag behind ours, and it tries again when that changes.
+    if f"Insufficient {attempt.request.resource}" in condition.message:
+        return Outcome(view.catalog.clue("gpus-busy", evidence=evidence, patience=Patience.BRIEF), over=False)
+    if re.search("Insufficient |Too many pods", condition.message):
+        return Outcome(view.catalog.clue("node-full", evidence=evidence, patience=Patience.BRIEF), over=False)
+    detail = "The scheduler does not place the probe on the node."
+    return Outcome(_explained(view, pod, [condition.message], "schedule", detail), over=False)
+
+
+def _rejected(view: View, attempt: Attempt, pod: Pod) -> Outcome:
+    """kubelet refused the pod."""
+    request = attempt.request
+    if "maximum request size for shared resources is 1" in pod.message and request.units > 1:
+        clue = _unfinished(view, "schedule", shorten(pod.message))
+        return Outcome(clue, retry=replace(request, units=1), facts={"sharing": "shared"})
+    if pod.reason.startswith("OutOf"):
+        return Outcome(view.catalog.clue("node-full", evidence=[shorten(pod.message)]), retry=request)
+    clue = _explained(view, pod, [pod.message], "schedule", "kubelet refused the probe.")
+    if "no healthy devices present" in pod.message:  # the node's status will soon say the same
+        return Outcome(replace(clue, patience=Patience.FULL), retry=request)
+    return Outcome(clue)
+
+
+def _not_started(view: View, attempt: Attempt, pod: Pod) -> Outcome | None:
+    container = pod.stuck_at
+    said = [message for message in messages(pod) if message]
+    if container and container.reason in PULL_FAILURES:
+        evidence = [shorten(message) for message in said]
+        clue = view.catalog.clue("probe-image-unavailable", evidence=evidence, patience=Patience.BRIEF)
+        return Outcome(clue, over=False, proven=_SCHEDULED)
+    if container and container.reason in (*_START_FAILURES, "CreateContainerConfigError"):
+        if container.reason not in _START_FAILURES or re.search(r'exec: \\?"python3\\?"', container.message):
+            return Outcome(view.catalog.clue("probe-broke", evidence=map(shorten, said)), proven=_SCHEDULED)
+        return Outcome(
+            _explained(view, pod, said, "runtime", "The probe's container does not start."), pod.ended
+        )
+    if pod.phase not in ("", "Pending"):
+        return None
+    warnings = [event.message for event in attempt.events if event.reason == "FailedCreatePodSandBox"]
+    pulling = getattr(pod.conditions.get("PodReadyToStartContainers"), "status", "") == "True"
+    if warnings and not pulling:
+        return Outcome(
+            _explained(view, pod, warnings[-1:], "runtime", "The probe's pod gets no sandbox."), over=False
+        )
+    return Outcome(
+        _unfinished(view, "smi", f"{describe(pod)}; it may be pulling its image"), False, proven=_SCHEDULED
+    )
+
+
+def _explained(view: View, pod: Pod, said: list[str], link: Link, detail: str) -> Clue:
+    known = [
+        each for each in view.catalog.match((f"pod {pod.key}", text) for text in said) if each.kind == "cause"
+    ]
+    return best(known) or view.catalog.clue(UNKNOWN, detail, map(shorten, said), link=link)

@@ -1,0 +1,137 @@
+"""Decides which probes one of a node's resources needs next, and sums up those that it has had."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from gpuqual.chain.attempt import Attempt, Outcome
+from gpuqual.chain.pools import Pool
+from gpuqual.chain.probe_pod import judge_attempt
+from gpuqual.chain.probe_report import runtime_class_on_offer
+from gpuqual.diagnosis.clue import Clue, Patience, best
+from gpuqual.diagnosis.view import View
+from gpuqual.probe.job import Request
+
+MAX_ROUNDS = 5
+_MAX_SINGLE_PODS = 16
+
+
+@dataclass(frozen=True)
+class Probing:
+    pool: Pool
+    clue: Clue | None = None
+    launch: tuple[Request, ...] = ()
+    abandon: tuple[str, ...] = ()  # Jobs that can no longer get what they ask for
+    outcomes: Sequence[Outcome] = ()
+    passed: Sequence[Request] = field(default_factory=tuple)
+
+    @property
+    def gpus(self) -> frozenset[str]:
+        return frozenset(gpu for outcome in self.outcomes for gpu in outcome.gpus)
+
+    @property
+    def share(self) -> float:
+        """How much of the resource the passed probes held."""
+        return min(1, sum(request.units for request in self.passed) / max(1, self.pool.capacity))
+
+
+def probing(view: View, pool: Pool, attempts: Sequence[Attempt]) -> Probing:
+    judged = [(attempt, judge_attempt(view, pool, attempt)) for attempt in attempts]
+    latest = max((attempt.request.round for attempt in attempts), default=-1)
+    current = [(attempt, outcome) for attempt, outcome in judged if attempt.request.round == latest]
+    so_far = Probing(
+        pool,
+        clue=_worst([outcome for _, outcome in current]),
+        outcomes=[outcome for _, outcome in judged],
+        passed=[attempt.request for attempt, outcome in judged if not outcome.clue],
+    )
+    starved = [
+        each for each, _ in current if each.pod and not each.pod.bound and each.request.units > pool.free
+    ]
+    if any(not outcome.over and attempt not in starved for attempt, outcome in current):
+        return so_far
+    so_far = replace(so_far, abandon=tuple(attempt.job for attempt in starved))
+
+    request = starved[0].request if starved else _next_request(view, so_far, current)
+    if not request or latest + 1 >= MAX_ROUNDS:
+        return so_far
+    if not pool.free:
+        return replace(so_far, clue=None if so_far.passed else _busy(view, pool))
+    request = replace(request, round=latest + 1, stack_settled=all(pod.settled for pod in view.stack))
+    waiting = so_far.clue or view.catalog.clue(
+        "probe-unfinished", evidence=["the probe has not been started"]
+    )
+    return replace(
+        so_far, clue=replace(waiting, patience=Patience.FULL), launch=_sized(view, pool, request, so_far)
+    )
+
+
+def _worst(outcomes: list[Outcome]) -> Clue | None:
+    clues = [outcome.clue for outcome in outcomes if outcome.clue]
+    return best(clue for clue in clues if not clue.inconclusive) or max(
+        clues, key=lambda c: c.patience, default=None
+    )
+
+
+def _next_request(view: View, so_far: Probing, current: list[tuple[Attempt, Outcome]]) -> Request | None:
+    if not current:
+        return first_request(view, so_far.pool)
+    troubled = [(attempt, outcome) for attempt, outcome in current if outcome.clue]
+    if not troubled:
+        return current[0][0].request if _more_to_reach(view, so_far, current[0][0].request) else None
+    if all(outcome.retry for _, outcome in troubled):
+        return troubled[0][1].retry
+    # A stack that was still starting may have been the trouble. Faulty hardware gets no second chance.
+    early = all(
+        not attempt.request.stack_settled and "driver" not in outcome.proven for attempt, outcome in troubled
+    )
+    return troubled[0][0].request if early and all(pod.settled for pod in view.stack) else None
+
+
+def first_request(view: View, pool: Pool) -> Request:
+    # k3s and RKE2 keep runc as the default. Elsewhere the first try is the pod that users would write.
+    kubelet = view.node.facts.get("kubelet", "") if view.node else ""
+    expects_class = pool.vendor == "nvidia" and ("+k3s" in kubelet or "+rke2" in kubelet)
+    plugin_has_one = any(pod.runtime_class for pod in view.stack if pod.role == "plugin")
+    return Request(
+        node=view.expected.name,
+        vendor=pool.vendor,
+        resource=pool.resource,
+        units=1 if pool.sharing == "mps" else pool.free,
+        tolerated=tuple(view.taints("reserved")),
+        runtime_class=view.wanted.runtime_class
+        or (runtime_class_on_offer(view) if expects_class and plugin_has_one else ""),
+    )
+
+
+def _one_unit_each(pool: Pool, so_far: Probing) -> bool:
+    return pool.sharing == "mps" or any(
+        outcome.facts.get("sharing") == "shared" for outcome in so_far.outcomes
+    )
+
+
+def _more_to_reach(view: View, so_far: Probing, last: Request) -> bool:
+    """Where a pod gets one unit, the plugin chooses its GPU, and may not have chosen them all."""
+    return (
+        _one_unit_each(so_far.pool, so_far)
+        and last.round < 2
+        and len(so_far.gpus) < _devices(view, so_far.pool)
+    )
+
+
+def _devices(view: View, pool: Pool) -> int:
+    return min(pool.devices, view.expected.gpus or pool.devices)
+
+
+def _sized(view: View, pool: Pool, request: Request, so_far: Probing) -> tuple[Request, ...]:
+    if not _one_unit_each(pool, so_far):
+        return (replace(request, units=pool.free),)
+    pods = _devices(view, pool) * (2 if so_far.passed else 1)
+    return (replace(request, units=1),) * min(pods, pool.free, _MAX_SINGLE_PODS)
+
+
+def _busy(view: View, pool: Pool) -> Clue:
+    holders = [pod for pod in view.pods if pod.gpus.get(pool.resource) and pod.bound and not pod.ended]
+    evidence = [f"pod {pod.key} holds {pod.gpus[pool.resource]} {pool.resource}" for pod in holders[:4]]
+    # Another run's probe will be gone in a moment.
+    patience = Patience.FULL if any(pod.probe for pod in holders) else Patience.NONE
+    return view.catalog.clue("gpus-busy", evidence=evidence, patience=patience)

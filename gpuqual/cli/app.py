@@ -1,0 +1,251 @@
+"""The commands and their options. Each imports its work when it is called, so that --help is quick."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from gpuqual.errors import GpuqualError
+
+app = typer.Typer(
+    help="Qualify GPU nodes on Kubernetes: which link breaks, why, and what mends it.\n\n"
+    "Exit codes: 0 qualified, 1 failed, 2 bad usage or input, 3 inconclusive.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+_EXPECT, _LOCKED = "What to expect", "Locked-down clusters"
+Matrix = Annotated[
+    Path | None, Argument(help="A matrix file. By default, the built-in one.", show_default=False)
+]
+Results = Annotated[
+    Path | None, Option(metavar="DIR", help="Where results go. By default a new folder in results/.")
+]
+Cells = Annotated[list[str] | None, Option("--cell", metavar="GLOB", help="Only the cells whose id matches.")]
+Tests = Annotated[
+    list[Path] | None, Option("--tests", metavar="PATH", help="Your own pytest file or folder.")
+]
+RequireReal = Annotated[bool, Option("--require-real", help="Refuse fake hardware.")]
+Rules = Annotated[
+    list[Path] | None, Option("--rules", metavar="PATH", help="A file or folder of your own signatures.")
+]
+InspectHost = Annotated[
+    bool,
+    Option(
+        "--inspect-host", help="On a cluster that exists, read a broken node's host with a privileged pod."
+    ),
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else.")]
+Mirror = Annotated[
+    str | None,
+    Option(metavar="HOST/PATH", help="A registry that replaces docker.io.", rich_help_panel=_LOCKED),
+]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"gpuqual {version('gpuqual')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    paths: Annotated[
+        list[Path] | None,
+        Argument(
+            metavar="[MATRIX] [TEST.py]...", help="By default, the built-in matrix.", show_default=False
+        ),
+    ] = None,
+    results: Results = None,
+    workers: Annotated[
+        int | None, Option("-n", "--workers", min=0, metavar="N", help="How many cells run at once.")
+    ] = None,
+    cells: Cells = None,
+    tests: Tests = None,
+    require_real: RequireReal = False,
+    rules: Rules = None,
+    inspect_host: InspectHost = False,
+) -> None:
+    """Provision each cell, install its stack, test it, report, and remove it."""
+    from gpuqual.cli.qualify import Common, run_matrix
+
+    common = Common(results, tests or [], require_real, rules or [], inspect_host)
+    raise typer.Exit(run_matrix(paths or [], cells or [], workers, common))
+
+
+@app.command()
+def check(
+    test_files: Annotated[
+        list[Path] | None, Argument(metavar="[TEST.py]...", help="Your own tests.", show_default=False)
+    ] = None,
+    kubeconfig: Annotated[str | None, Option(metavar="FILE", help="By default, as kubectl finds it.")] = None,
+    context: Annotated[str | None, Option(metavar="NAME", help="By default, the current one.")] = None,
+    results: Results = None,
+    timeout: Annotated[
+        str | None, Option(metavar="SECONDS", help="The longest to wait. 600 by default.")
+    ] = None,
+    min_coverage: Annotated[
+        str | None,
+        Option(metavar="SHARE", help="Pass if this share of the GPUs (75% or 0.75) was free and works."),
+    ] = None,
+    parallel_probes: Annotated[
+        str | None, Option(metavar="N", help="Nodes probed at once. 100 by default.")
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show what would be probed, and create nothing.")
+    ] = False,
+    tests: Tests = None,
+    require_real: RequireReal = False,
+    rules: Rules = None,
+    inspect_host: InspectHost = False,
+    selector: Annotated[
+        str | None,
+        Option(
+            "-l",
+            "--selector",
+            metavar="LABELS",
+            help="Every node that matches has GPUs.",
+            rich_help_panel=_EXPECT,
+        ),
+    ] = None,
+    nodes: Annotated[
+        str | None, Option(metavar="N", help="At least this many GPU nodes.", rich_help_panel=_EXPECT)
+    ] = None,
+    gpus: Annotated[
+        str | None, Option(metavar="N", help="Physical GPUs on each.", rich_help_panel=_EXPECT)
+    ] = None,
+    vendor: Annotated[
+        str | None, Option(metavar="nvidia|amd", help="Their vendor.", rich_help_panel=_EXPECT)
+    ] = None,
+    namespace: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Where probes run. By default the context's.", rich_help_panel=_LOCKED),
+    ] = None,
+    runtime_class: Annotated[
+        str | None,
+        Option(metavar="NAME", help="By default, one is picked if it is needed.", rich_help_panel=_LOCKED),
+    ] = None,
+    pod_overlay: Annotated[
+        str | None,
+        Option(metavar="FILE", help="YAML to merge into every probe pod.", rich_help_panel=_LOCKED),
+    ] = None,
+    pull_secrets: Annotated[
+        list[str] | None,
+        Option("--pull-secret", metavar="NAME", help="An image pull secret.", rich_help_panel=_LOCKED),
+    ] = None,
+    registry_mirror: Mirror = None,
+    probe_image: Annotated[
+        str | None, Option(metavar="IMAGE", help="In place of the pinned image.", rich_help_panel=_LOCKED)
+    ] = None,
+) -> None:
+    """Qualify the GPU nodes of a cluster that exists. It installs nothing, and uses only free GPUs."""
+    given = dict(locals())
+    from gpuqual.cli.check import check_cluster
+    from gpuqual.cli.qualify import Common
+
+    common = Common(results, [*(test_files or []), *(tests or [])], require_real, rules or [], inspect_host)
+    raise typer.Exit(check_cluster(given, dry_run, common))
+
+
+@app.command()
+def plan(
+    matrix: Matrix = None,
+    as_json: AsJson = False,
+    offline: Annotated[bool, Option("--offline", help="Use no network and no credentials.")] = False,
+    cells: Cells = None,
+) -> None:
+    """List the cells, and what is known to be wrong with each. It creates nothing."""
+    from gpuqual.cli.plan import show_plan
+
+    raise typer.Exit(show_plan(matrix, cells or [], as_json))
+
+
+@app.command()
+def up(
+    kubeconfig: Annotated[
+        Path, Option(metavar="FILE", help="Written when the cluster is ready.", show_default=False)
+    ],
+    matrix: Matrix = None,
+    cells: Cells = None,
+) -> None:
+    """Keep one cell's cluster, with its stack, until interrupted."""
+    from gpuqual.cli.up import keep_cluster
+
+    raise typer.Exit(keep_cluster(matrix, cells or [], kubeconfig))
+
+
+@app.command()
+def cleanup(yes: Annotated[bool, Option("--yes", help="Remove it.")] = False) -> None:
+    """List what runs have left behind. Runs that are still going are spared."""
+    from gpuqual.cli.chores import clean_up
+
+    raise typer.Exit(clean_up(yes))
+
+
+@app.command()
+def fetch(matrix: Matrix = None) -> None:
+    """Fill the cache with the programs that a matrix needs, for a later run with no network."""
+    from gpuqual.cli.chores import fetch_programs
+
+    fetch_programs(matrix)
+
+
+@app.command()
+def images(registry_mirror: Mirror = None) -> None:
+    """List the images that probes use. With a mirror, each is followed by its name there."""
+    from gpuqual.cli.chores import list_images
+
+    list_images(registry_mirror)
+
+
+@app.command()
+def rbac(
+    namespace: Annotated[str, Option(metavar="NAME", help="Where probes will run.")] = "gpuqual",
+) -> None:
+    """Print the least roles that `check` needs, for kubectl apply."""
+    from gpuqual.cli.chores import print_rbac
+
+    print_rbac(namespace)
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of the matrix file."""
+    import json
+
+    from gpuqual.matrix.schema import matrix_schema
+
+    print(json.dumps(matrix_schema(), indent=1))
+
+
+def main() -> None:
+    try:
+        app(prog_name="gpuqual")
+    except SystemExit as ending:
+        interrupted = 130  # Typer's code for Ctrl-C
+        sys.exit(3 if ending.code == interrupted else ending.code)
+    except Exception as error:
+        if os.environ.get("GPUQUAL_DEBUG"):
+            raise
+        from gpuqual.redact import redact
+
+        known = isinstance(error, GpuqualError)
+        message = str(error) if known else f"internal error: {error!r}. GPUQUAL_DEBUG=1 shows where."
+        print(redact("\n  ".join([f"gpuqual: {message}", *getattr(error, "evidence", [])])), file=sys.stderr)
+        sys.exit(getattr(error, "exit_code", 3))

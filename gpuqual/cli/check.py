@@ -1,0 +1,51 @@
+"""`check`: its options become a one-cell matrix for the `existing` provisioner."""
+
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from gpuqual.cli.qualify import Common, qualify
+from gpuqual.errors import GpuqualError, InputError
+from gpuqual.kube.config import resolve
+from gpuqual.matrix.cell import KEYS, PATH_KEYS, Cell
+from gpuqual.matrix.expand import Entry
+from gpuqual.matrix.values import describe
+from gpuqual.planning import plan_cell, runnable
+
+
+def check_cluster(given: Mapping[str, Any], dry_run: bool, common: Common) -> int:
+    (cell,) = runnable([plan_cell(Entry(_cell(given), {}))])
+    if dry_run:
+        from gpuqual.cli.dry_run import show_dry_run
+
+        return show_dry_run(cell, common.require_real)
+    _log_in(cell)
+    return qualify([cell], 0, common)
+
+
+def _cell(given: Mapping[str, Any]) -> Cell:
+    values = {key: value for key, value in given.items() if key in KEYS and value is not None}
+    values |= {key: str(Path(values[key]).expanduser().absolute()) for key in PATH_KEYS if values.get(key)}
+    try:
+        cell = Cell.model_validate(values | {"id": "existing", "provisioner": "existing"})
+    except ValidationError as error:
+        detail = error.errors()[0]
+        option = str(detail["loc"][0]).replace("_", "-").replace("pull-secrets", "pull-secret")
+        raise InputError(f"--{option}: {describe(detail)}") from None
+    if cell.gpus == 0:
+        raise InputError("--gpus: a GPU node has at least 1.")
+    return cell
+
+
+def _log_in(cell: Cell) -> None:
+    """A credential plugin may need the terminal, which it won't have under pytest. Such plugins cache."""
+    target = resolve(Path(cell.kubeconfig) if cell.kubeconfig else None, cell.context)
+    if "exec" in target.user and sys.stdin.isatty():
+        from gpuqual.kube.api import Api
+
+        with suppress(GpuqualError), Api(target) as api:
+            api.answers("/version")

@@ -1,0 +1,97 @@
+"""`up`: one cell's cluster, kept for a person to use."""
+
+import os
+import shlex
+import sys
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from gpuqual.bench import Bench
+from gpuqual.cli.progress import Display
+from gpuqual.errors import Inconclusive, InputError
+from gpuqual.files import write_atomically
+from gpuqual.journal import RunDirectory
+from gpuqual.kube.parse import parse_node
+from gpuqual.matrix.cell import Cell
+from gpuqual.planning import plan, runnable
+from gpuqual.run import Options, Run
+from gpuqual.signals import interruptible, undisturbed
+
+_HEADER = "# Written by `gpuqual up`, which removes it when the cluster ends.\n"
+_FAULT_SECONDS = 15  # a cell with a fault may never be ready, and is wanted as it is
+
+
+def keep_cluster(matrix: Path | None, globs: list[str], kubeconfig: Path) -> int:
+    cell = _one_cell(matrix, globs)
+    _require_ours_to_write(kubeconfig)
+    directory = RunDirectory.create()
+    run = Run(options=Options(cells=[cell]), directory=directory.path)
+    bench, ready = Bench(cell, run), False
+    try:
+        with interruptible(), suppress(KeyboardInterrupt), ExitStack() as exits:
+            with Display() as display, display.following(run):
+                bench.open()
+                state = _await_ready(bench)
+            content = _HEADER + Path(bench.cluster.kubeconfig).read_text()
+            exits.callback(_remove_if_unchanged, kubeconfig, content)
+            ready = True
+            write_atomically(kubeconfig, content, mode=0o600)
+            print(f"{cell.id} is up, on {bench.result.hardware} hardware{state}. Ctrl-C removes it.")
+            print(f"  export KUBECONFIG={shlex.quote(str(kubeconfig.absolute()))}", flush=True)
+            while True:
+                time.sleep(3600)
+    finally:
+        with undisturbed():
+            bench.close()
+            leftovers = directory.close()
+    for leftover in leftovers:
+        print(f"Not removed: {leftover}", file=sys.stderr)
+    return 0 if ready and not leftovers else 3
+
+
+def _one_cell(matrix: Path | None, globs: list[str]) -> Cell:
+    planned = plan(matrix, globs)
+    if len(planned) > 1 and (matrix or globs):
+        ids = ", ".join(each.cell.id for each in planned)
+        raise InputError(f"`up` keeps one cell, and there are {len(planned)}. Choose with --cell: {ids}.")
+    (cell,) = runnable(planned[:1])
+    if cell.provisioner == "existing":
+        raise InputError("an existing cluster is up already.")
+    return cell
+
+
+def _require_ours_to_write(kubeconfig: Path) -> None:
+    try:
+        kubeconfig.parent.mkdir(parents=True, exist_ok=True)
+        if not os.access(kubeconfig.parent, os.W_OK):
+            raise InputError(f"{kubeconfig}: cannot write there.")
+        if kubeconfig.exists():
+            with kubeconfig.open(errors="replace") as file:
+                if not kubeconfig.is_file() or file.readline() not in ("", _HEADER):
+                    raise InputError(f"{kubeconfig} exists, and gpuqual did not write it. Name a new file.")
+            kubeconfig.unlink()  # its appearance means "ready"
+    except OSError as error:
+        raise InputError(f"{kubeconfig}: {error.strerror}.") from None
+
+
+def _await_ready(bench: Bench) -> str:
+    """Returns what, if anything, is amiss."""
+    cell = bench.cell
+    if cell.gpus == 0:
+        deadline = time.monotonic() + bench.seconds
+        while sum(parse_node(raw).ready for raw in bench.api.items("/api/v1/nodes")) < (cell.nodes or 1):
+            if time.monotonic() > deadline:
+                raise Inconclusive("node-never-joins", "The nodes were not Ready in time.")
+            time.sleep(0.2)
+        return ", with no GPU"
+    link = "resource" if bench.provisioned.releases else "node"
+    chain = bench.await_link(link, min(bench.seconds, _FAULT_SECONDS) if cell.fault else bench.seconds)
+    broken = chain.diagnosis if any(node.links[link] != "passed" for node in chain.nodes) else None
+    return f", but {broken.link} is broken: {broken.cause}" if broken else ""
+
+
+def _remove_if_unchanged(kubeconfig: Path, content: str) -> None:
+    with suppress(OSError, UnicodeError):
+        if kubeconfig.read_text() == content:
+            kubeconfig.unlink()

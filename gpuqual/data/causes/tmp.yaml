@@ -1,0 +1,12 @@
+- {cause: node-never-joins, link: node, kind: state, explanation: x, fix: x}
+- {cause: node-not-ready, link: node, kind: state, explanation: x, fix: x}
+- {cause: plugin-missing, link: resource, explanation: x, fix: x}
+- {cause: gpu-label-missing, link: resource, explanation: x, fix: x}
+- {cause: gpu-unhealthy, link: resource, explanation: x, fix: x, match: marked unhealthy}
+- {cause: runtime-not-default, link: runtime, explanation: x, fix: x, match: Incompatible strategy}
+- {cause: runtime-not-configured, link: runtime, explanation: x, fix: x, match: no runtime for}
+- {cause: driver-not-loaded, link: driver, explanation: x, fix: x, match: [driver not loaded, amdgpu driver unavailable]}
+- {cause: render-group-missing, link: smi, explanation: x, fix: x}
+- {cause: device-access-lost, link: smi, explanation: x, fix: x, match: 'NVML: Unknown Error'}
+- {cause: ecc-uncorrectable, link: smi, explanation: x, fix: x}
+- {cause: cuda-driver-too-old, link: compute, explanation: x, fix: x, match: UNSUPPORTED_PTX}

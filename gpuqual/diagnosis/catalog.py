@@ -1,0 +1,135 @@
+"""The known causes: data/causes/*.yaml, and the user's own files in the same form."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+import re2
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from gpuqual.diagnosis.clue import Clue, Kind, Patience
+from gpuqual.diagnosis.scan import Patterns, Sightings, compile_pattern
+from gpuqual.document import Item, read_document
+from gpuqual.errors import suggest
+from gpuqual.knowledge import DATA, load
+from gpuqual.links import Link
+
+OneOrMore = Annotated[tuple[str, ...], BeforeValidator(lambda it: [it] if isinstance(it, str) else it)]
+
+
+class Rule(BaseModel):
+    """A cause. With `match` it is a signature; without, code finds it by reasoning about state."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    cause: Annotated[str, Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")]
+    link: Link | None
+    explanation: str
+    fix: str
+    kind: Kind = "cause"
+    decisive: bool = False
+    inconclusive: bool = False
+    match: OneOrMore = ()  # any one of these
+    also: OneOrMore = ()  # and each of these, anywhere in the evidence
+    unless: OneOrMore = ()  # and none of these
+    rank: int = 0
+    next: OneOrMore = ()
+    source: str = ""
+    sample: str = ""
+
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        return self.match + self.also + self.unless
+
+    def clue(self, detail: str = "", evidence: Iterable[str] = ()) -> Clue:
+        return Clue(
+            link=self.link,
+            cause=self.cause,
+            summary=f"{detail} {self.explanation}".strip(),
+            fix=self.fix,
+            evidence=tuple(dict.fromkeys(evidence)),
+            kind=self.kind,
+            patience=Patience.NONE if self.decisive else Patience.FULL,
+            inconclusive=self.inconclusive,
+            rank=self.rank + len(self.also),
+            next=self.next,
+        )
+
+    def fires(self, seen: Sightings) -> bool:
+        matched = any(pattern in seen for pattern in self.match) and all(
+            pattern in seen for pattern in self.also
+        )
+        return matched and not any(pattern in seen for pattern in self.unless)
+
+
+class Catalog:
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self.rules = tuple(rules)
+        self._by_cause = {rule.cause: rule for rule in reversed(rules)}
+
+    def clue(self, cause: str, detail: str = "", evidence: Iterable[str] = (), **changes: Any) -> Clue:
+        """A clue for a cause that was found from state. `detail` says what is particular to this case."""
+        return replace(self._by_cause[cause].clue(detail, evidence), **changes)
+
+    @cached_property
+    def patterns(self) -> Patterns:
+        return Patterns(pattern for rule in self.rules for pattern in rule.patterns)
+
+    def signatures(self, seen: Sightings) -> list[tuple[Rule, Clue]]:
+        return [
+            (rule, rule.clue(evidence=[seen[p].line for p in rule.match + rule.also if p in seen]))
+            for rule in self.rules
+            if rule.fires(seen)
+        ]
+
+    def match(self, texts: Iterable[tuple[str, str]]) -> list[Clue]:
+        """The signatures that fire on these (source, text) pairs, taken together."""
+        seen = Sightings()
+        for source, text in texts:
+            self.patterns.scan(text.encode(errors="replace"), source, seen)
+        return [clue for _, clue in self.signatures(seen)]
+
+
+@cache
+def load_catalog(own: tuple[Path, ...] = ()) -> Catalog:
+    """The user's rules outrank ours at the same link."""
+    files = [file for path in own for file in (_rule_files(path) if path.is_dir() else [path])]
+    theirs = [_checked(item) for file in files for item in _entries(file)]
+    ours = [Rule(**entry) for file in _rule_files(DATA / "causes") for entry in load(f"causes/{file.name}")]
+    return Catalog(ours + [rule.model_copy(update={"rank": rule.rank + 100}) for rule in theirs])
+
+
+def _rule_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.suffix in (".yaml", ".yml", ".json"))
+
+
+def _entries(file: Path) -> list[Item]:
+    document = read_document(file)
+    if not document.as_list():
+        raise document.error("it holds no rule.")
+    return document.as_list()
+
+
+def _checked(item: Item) -> Rule:
+    keys = item.as_mapping("A rule")
+    for key, value in keys.items():
+        if key not in Rule.model_fields:
+            raise value.error(f"unknown key '{key}'. {suggest(key, Rule.model_fields)}")
+    try:
+        rule = Rule(**item.plain())
+    except ValidationError as error:
+        key, problem = str(error.errors()[0]["loc"][0]), error.errors()[0]["msg"]
+        raise keys.get(key, item).error(f"{key}: {problem[0].lower()}{problem[1:]}.") from None
+    if not rule.match:
+        raise item.error("'match' is missing.")
+    for pattern in rule.patterns:
+        try:
+            if compile_pattern(pattern).search(b""):
+                raise item.error(f"the pattern '{pattern}' matches everything.")
+        except re2.error as error:
+            raise item.error(f"'{pattern}' is not an RE2 pattern: {error.args[0].decode()}.") from None
+    if rule.sample and not Catalog([rule]).match([("sample", rule.sample)]):
+        raise keys["sample"].error(f"the rule {rule.cause} does not fire on its own sample.")
+    return rule

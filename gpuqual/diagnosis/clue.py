@@ -1,0 +1,44 @@
+"""A clue is one rule's account of what is wrong. The best of them is the diagnosis."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+from gpuqual.links import Link, position
+
+UNKNOWN = "unknown"
+
+# cause: says why. state: proves that a link is broken, but not why. symptom: follows from many breaks.
+Kind = Literal["cause", "state", "symptom"]
+
+
+class Patience(IntEnum):
+    """How long a clue may yet turn out to be a passing state."""
+
+    NONE = 0
+    BRIEF = 1
+    FULL = 2
+
+
+@dataclass(frozen=True)
+class Clue:
+    link: Link | None
+    cause: str
+    summary: str
+    fix: str
+    evidence: tuple[str, ...] = ()
+    kind: Kind = "cause"
+    patience: Patience = Patience.FULL
+    inconclusive: bool = False  # it says nothing about the candidate
+    rank: int = 0  # among clues of one link and kind, the highest wins
+    next: tuple[str, ...] = ()
+
+
+def best(clues: Iterable[Clue]) -> Clue | None:
+    """Causes, not symptoms: the earliest link that is shown to be broken, and the most telling clue there."""
+
+    def order(clue: Clue) -> tuple[object, ...]:
+        return clue.kind == "symptom", position(clue.link), clue.kind, -clue.rank, clue.patience
+
+    return min(clues, key=order, default=None)

@@ -1,0 +1,81 @@
+"""What the state of the stack's pods says, with no need of a known error."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from gpuqual.diagnosis.catalog import Catalog
+from gpuqual.diagnosis.clue import UNKNOWN, Clue
+from gpuqual.diagnosis.scan import shorten
+from gpuqual.knowledge import link_awaited_by
+from gpuqual.kube.objects import Pod
+from gpuqual.links import Link
+
+PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+_ALARMING = re.compile(
+    r"(?i)error|fail|fatal|panic|unable|cannot|can't|could not|denied|not found|invalid|timed? ?out|^[EF]\d{4} "
+)
+
+
+def telling_lines(text: str, limit: int = 4) -> list[str]:
+    """The last lines that sound like errors or, if none does, just the last."""
+    lines = [line.strip() for line in text[-50_000:].splitlines() if line.strip()]
+    alarming = list(dict.fromkeys(line for line in reversed(lines) if _ALARMING.search(line)))
+    return [shorten(line) for line in (alarming[:limit][::-1] or lines[-limit:])]
+
+
+def describe(pod: Pod) -> str:
+    stuck = pod.stuck_at
+    if pod.deleting or not stuck or pod.reason:
+        return f"pod {pod.key} is {'being deleted' if pod.deleting else pod.reason or pod.phase}"
+    state = stuck.reason or ("running, but not ready" if stuck.state == "running" else stuck.state)
+    where = f"{'init ' * stuck.init}container {stuck.name}".strip()
+    return f"pod {pod.key}: {where} is {state}" + f" after {stuck.restarts} restarts" * bool(stuck.restarts)
+
+
+def messages(pod: Pod) -> Iterator[str]:
+    """What Kubernetes says is wrong with the pod."""
+    yield pod.message
+    scheduled = pod.conditions.get("PodScheduled")
+    yield scheduled.message if scheduled else ""
+    for container in pod.containers:
+        if not container.ready and not container.done:
+            yield from (container.last_message, container.message)
+
+
+def link_of(pod: Pod) -> Link | None:
+    """The link that an unready pod points at: the one its init container waits for, or else its own."""
+    stuck = pod.stuck_at
+    if not pod.component or not stuck or not stuck.init:
+        return pod.component and pod.component.link
+    if stuck.state == "waiting" and not stuck.failing and pod.role != "driver":
+        # It has no sandbox yet. Those pods use the runtime that the toolkit adds, once the driver is in.
+        return "runtime" if link_awaited_by(stuck.name) else pod.component.link
+    return link_awaited_by(stuck.name) or pod.component.link
+
+
+def component_clues(catalog: Catalog, pods: Iterable[Pod]) -> Iterator[Clue]:
+    for pod in pods:
+        stuck, link = pod.stuck_at, link_of(pod)
+        if pod.settled or not link or not pod.component:
+            continue
+        evidence = [describe(pod)]
+        own = pod.component.link == link
+        if own and stuck and stuck.reason in PULL_FAILURES:
+            evidence += [shorten(stuck.message)] * bool(stuck.message)
+            detail = f"The {pod.role} pod {pod.name} can't pull its image."
+            yield catalog.clue("stack-image-unavailable", detail, evidence, link=link, rank=-1)
+            continue
+        failing = bool(stuck and stuck.failing) or pod.phase == "Failed"
+        what = "is failing" if failing else "is not ready" if own else f"is waiting for the {link} link"
+        namespace = f"-n {pod.namespace} " * bool(pod.namespace)
+        yield catalog.clue(
+            UNKNOWN,
+            f"The {pod.role} pod {pod.name} {what}.",
+            evidence,
+            link=link,
+            rank=2 * own + failing,
+            next=(
+                f"kubectl {namespace}logs {pod.name} --all-containers",
+                f"kubectl {namespace}describe pod {pod.name}",
+            ),
+        )

@@ -1,0 +1,146 @@
+"""Why a node's GPU stack has not done its work: structural rules, and signatures on what its pods say."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gpuqual.diagnosis.clue import UNKNOWN, Clue, Patience, best
+from gpuqual.diagnosis.components import component_clues, link_of, messages, telling_lines
+from gpuqual.diagnosis.view import View
+from gpuqual.knowledge import vendor_label
+from gpuqual.kube.objects import DaemonSet, Node, Pod
+from gpuqual.kube.placement import unmet, untolerated
+from gpuqual.links import position
+
+_REGISTRARS = ("plugin", "dra")
+_INSTALLERS = ("driver", "toolkit")
+
+
+def stack_clues(view: View) -> list[Clue]:
+    troubled = [pod for pod in view.stack if not pod.settled or pod.role in _REGISTRARS]
+    texts = [text for pod in troubled for text in pod_texts(view, pod)] + list(view.host.items())
+    clues = [_with_telling_lines(view, clue, troubled) for clue in component_clues(view.catalog, troubled)]
+    clues += [_in_context(view, clue) for clue in view.catalog.match(texts)]
+    return clues + list(placement_clues(view))
+
+
+def why_unregistered(view: View, evidence: str) -> Clue:
+    fallback = view.catalog.clue(
+        UNKNOWN, "The node has registered no GPU.", [evidence], link="resource", rank=-1
+    )
+    clue = best([*stack_clues(view), _with_telling_lines(view, fallback, view.stack)])
+    assert clue
+    return replace(clue, evidence=tuple(dict.fromkeys([*clue.evidence, evidence])))
+
+
+def pod_texts(view: View, pod: Pod) -> Iterator[tuple[str, str]]:
+    if not pod.settled:
+        yield from ((f"pod {pod.key}", message) for message in messages(pod) if message)
+        # Warnings outlive their trouble. One from before the present container began is history.
+        since = max((each.started for each in pod.containers if each.state == "running"), default=0)
+        events = view.events.get(f"Pod/{pod.key}", [])
+        yield from ((f"event on {pod.key}", event.message) for event in events if event.at >= since)
+    for container, log in view.logs.get(pod.key, {}).items():
+        yield f"log of {pod.key} ({container})", log
+
+
+def _with_telling_lines(view: View, clue: Clue, pods: list[Pod]) -> Clue:
+    if clue.cause != UNKNOWN:
+        return clue
+    texts = [text for pod in pods if link_of(pod) == clue.link for _, text in pod_texts(view, pod)]
+    return replace(clue, evidence=(*clue.evidence, *telling_lines("\n".join(texts))))
+
+
+def _in_context(view: View, clue: Clue) -> Clue:
+    """An error proves nothing while the pod that would mend it is still at work."""
+    installing = [pod for pod in view.stack if pod.role in _INSTALLERS and not pod.settled]
+    if any(position(link_of(pod)) < position(clue.link) for pod in installing):
+        return replace(clue, patience=Patience.FULL)
+    if clue.cause == "runtime-not-default" and not installing:
+        return _runtime_not_default(view, clue)
+    return clue
+
+
+def _runtime_not_default(view: View, clue: Clue) -> Clue:
+    """The plugin finds no NVML. That is certain to last if it names no runtime class where one exists."""
+    classless = [pod for pod in view.stack if pod.role == "plugin" and not pod.runtime_class]
+    offered = [
+        f"RuntimeClass {each.name} exists" for each in view.runtime_classes if "nvidia" in each.handler
+    ]
+    handlers = view.node.runtime_handlers if view.node else ()
+    if handlers and not any("nvidia" in handler for handler in handlers):
+        evidence = [*clue.evidence, f"the node's runtime handlers are: {', '.join(filter(None, handlers))}"]
+        return view.catalog.clue("runtime-not-configured", evidence=evidence)
+    if not classless or not (offered or handlers):
+        return clue
+    evidence = [*clue.evidence, f"pod {classless[0].key} has no runtimeClassName", *offered[:1]]
+    return replace(clue, evidence=tuple(evidence), patience=Patience.NONE)
+
+
+def placement_clues(view: View) -> Iterator[Clue]:
+    """Why no pod that registers GPUs is on the node."""
+    node = view.node
+    if not node or any(pod.role in _REGISTRARS for pod in view.stack):
+        return
+    vendors = (None, view.expected.vendor)
+    ours = [each for each in view.daemonsets if each.component.vendor in vendors or not view.expected.vendor]
+    plugins = [each for each in ours if each.component.role in _REGISTRARS]
+    selecting = [each for each in plugins if not unmet(each, node)]
+    if not plugins:
+        yield _no_plugin(view, node)
+    elif not selecting:
+        yield _not_selected(
+            view, node, plugins, [each for each in ours if each.component.role == "discovery"]
+        )
+    elif all(untolerated(each, node) for each in selecting):
+        yield _untolerated(view, node, selecting[0], "plugin-untolerated-taint")
+    else:
+        warnings = [
+            event.message for each in selecting for event in view.events.get(f"DaemonSet/{each.key}", [])
+        ]
+        yield from view.catalog.match((f"DaemonSet {selecting[0].key}", warning) for warning in warnings)
+        detail = f"The DaemonSet {selecting[0].key} should have a pod on this node, and has none."
+        yield view.catalog.clue(UNKNOWN, detail, telling_lines("\n".join(warnings)), link="resource")
+
+
+def _no_plugin(view: View, node: Node) -> Clue:
+    if "Bottlerocket" in node.facts.get("os", ""):
+        return view.catalog.clue("host-plugin-not-registered", evidence=[f"the node runs {node.facts['os']}"])
+    evidence = ["no DaemonSet in the cluster is a GPU device plugin or DRA driver"]
+    return view.catalog.clue("plugin-missing", evidence=evidence)
+
+
+def _not_selected(view: View, node: Node, plugins: list[DaemonSet], labellers: list[DaemonSet]) -> Clue:
+    evidence = [f"DaemonSet {each.key} selects {'; '.join(unmet(each, node))}" for each in plugins[:3]]
+    wanted = " ".join(evidence)
+    if not any(key in wanted for key in ("feature.node.kubernetes.io/", "nvidia.com/gpu.")):
+        return view.catalog.clue(
+            "plugin-missing", "The device plugin's DaemonSet leaves this node out.", evidence
+        )
+    for labeller in labellers:
+        if not unmet(labeller, node) and untolerated(labeller, node):
+            clue = _untolerated(view, node, labeller, "discovery-untolerated-taint")
+            return replace(clue, evidence=(*clue.evidence, *evidence))
+    has = vendor_label(node.labels)
+    return view.catalog.clue(
+        "gpu-label-missing", evidence=evidence + [f"the node has {has[1]}"] if has else evidence
+    )
+
+
+def _untolerated(view: View, node: Node, daemonset: DaemonSet, cause: str) -> Clue:
+    taints = untolerated(daemonset, node)
+    # On a cluster of ours an unasked-for taint counts as a startup taint, but nothing there will remove it.
+    passing = replace(view, wanted=replace(view.wanted, owned=False)).taints("startup", "pressure")
+    lasting = [taint for taint in taints if taint not in passing]
+    tolerated = ", ".join(
+        f"{each.get('key', '*')}={each['value']}" if each.get("value") else str(each.get("key", "*"))
+        for each in daemonset.tolerations
+    )
+    return view.catalog.clue(
+        cause,
+        f"The DaemonSet {daemonset.key} does not tolerate the taint {(lasting or taints)[0]}.",
+        [
+            f"the node's taints: {', '.join(map(str, node.taints))}",
+            f"{daemonset.key} tolerates: {tolerated or 'none'}",
+        ],
+        patience=Patience.NONE if lasting else Patience.FULL,
+    )

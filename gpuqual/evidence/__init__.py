@@ -1,0 +1,1 @@
+"""Saving what an expert would ask for, before the cluster goes."""

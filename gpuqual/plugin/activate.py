@@ -1,0 +1,47 @@
+"""Gives a pytest process its part in a run: the controller's, a worker's, or both."""
+
+import pytest
+
+from gpuqual.diagnosis.catalog import load_catalog
+from gpuqual.errors import GpuqualError
+from gpuqual.planning import plan, runnable
+from gpuqual.plugin import OPTIONS, PARTICIPANT
+from gpuqual.plugin.controller import Controller
+from gpuqual.plugin.participant import Participant
+from gpuqual.run import Options, Run
+
+CONTROLLER = "gpuqual-controller"
+
+
+def activate(config: pytest.Config, shared: str | None) -> None:
+    # A cell's tests must stay on one worker, and xdist needs telling in both kinds of process.
+    config.addinivalue_line("markers", "xdist_group: keeps one cell's tests on one worker")
+    if shared:
+        config.option.loadgroup = True
+        run = Run.model_validate_json(shared)
+        participant = Participant(run.options, lambda: run)
+    else:
+        if getattr(config.option, "dist", "no") != "no":
+            config.option.dist = "loadgroup"
+        controller = Controller(config.stash.get(OPTIONS, None) or _options(config))
+        config.pluginmanager.register(controller, CONTROLLER)
+        participant = Participant(controller.options, lambda: controller.run)
+    config.stash[PARTICIPANT] = participant
+    config.pluginmanager.register(participant, "gpuqual-participant")
+
+
+def _options(config: pytest.Config) -> Options:
+    given = config.option
+    try:
+        rules = tuple(path.absolute() for path in given.gpuqual_rules)
+        load_catalog(rules)
+        cells = runnable(plan(given.gpuqual_matrix, given.gpuqual_cell), given.gpuqual_require_real)
+    except GpuqualError as error:
+        raise pytest.UsageError(str(error)) from None
+    return Options(
+        cells=cells,
+        results=given.gpuqual_results,
+        require_real=given.gpuqual_require_real,
+        rules=rules,
+        inspect_host=given.gpuqual_inspect_host,
+    )

@@ -1,0 +1,110 @@
+"""The part of the plugin that collects and runs tests: in each xdist worker, or in the only process."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import pytest
+
+from gpuqual.errors import GpuqualError, Inconclusive, InputError
+from gpuqual.files import write_atomically
+from gpuqual.matrix.cell import Cell
+from gpuqual.results.model import Diagnosis
+from gpuqual.run import Options, Run
+
+if TYPE_CHECKING:
+    from gpuqual.bench import Bench
+
+COLLECTED = "tests.json"  # for each pytest node id, the test's id in results and its cell's
+_MAX_MESSAGE = 8000
+
+
+class Participant:
+    def __init__(self, options: Options, run: Callable[[], Run]) -> None:
+        self._cells = {cell.id: cell for cell in options.cells}
+        self._run = run
+        self._collection_failed = False
+
+    def cell(self, cell_id: str) -> Cell:
+        return self._cells[cell_id]
+
+    @contextmanager
+    def bench(self, cell: Cell) -> "Iterator[Bench]":
+        from gpuqual.bench import Bench
+
+        if self._collection_failed:  # xdist would go on, and pay for clusters
+            raise InputError("a test file could not be loaded, so no cluster is made.")
+        in_use = self._run().directory / f"in-use-{self._run().number(cell)}"
+        if in_use.exists():
+            raise Inconclusive(
+                "worker-crashed", "The worker that had this cell crashed, and its cluster went with it."
+            )
+        in_use.touch()
+        bench = Bench(cell, self._run())
+        try:
+            bench.open()
+            yield bench
+        finally:
+            bench.close()
+            in_use.unlink()
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        if "cell" in metafunc.fixturenames:
+            cells = [pytest.param(name, id=name, marks=pytest.mark.xdist_group(name)) for name in self._cells]
+            metafunc.parametrize("cell", cells, indirect=True, scope="session")
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self._collection_failed |= report.failed
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
+        order = {item: number for number, item in enumerate(items)}
+        yield
+        numbers = {name: number for number, name in enumerate([None, *self._cells])}
+        items.sort(key=lambda item: (numbers[_cell_of(item)], order.get(item, 0)))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        if session.config.option.collectonly:
+            return
+        names = Counter(path.name for path in {item.path for item in session.items})
+        tests = {
+            item.nodeid: (_test_id(item, names[item.path.name] > 1), _cell_of(item)) for item in session.items
+        }
+        write_atomically(self._run().directory / COLLECTED, json.dumps(tests))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        """xdist carries these extra attributes to the controller."""
+        report = yield
+        error = call.excinfo.value if call.excinfo else None
+        if error and report.failed and (call.when != "call" or isinstance(error, GpuqualError)):
+            report.__dict__["gpuqual_trouble"] = Diagnosis.of_error(error).model_dump()
+        if isinstance(error, GpuqualError) and report.failed:
+            report.longrepr = str(Diagnosis.of_error(error))
+        if error:
+            named = isinstance(
+                error, GpuqualError | AssertionError | pytest.fail.Exception | pytest.skip.Exception
+            )
+            message = str(error) if named else f"{type(error).__name__}: {error}"
+            report.__dict__["gpuqual_message"] = message[:_MAX_MESSAGE].encode(errors="replace").decode()
+        return report
+
+
+def _cell_of(item: pytest.Item) -> str | None:
+    cell = item.callspec.params.get("cell") if hasattr(item, "callspec") else None
+    return cell if isinstance(cell, str) else None
+
+
+def _test_id(item: pytest.Item, with_folder: bool) -> str:
+    """The same in every cell and on every machine."""
+    names = [node.name for node in item.listchain() if isinstance(node, pytest.Class)] + [item.name]
+    if cell := _cell_of(item):
+        function, _, parameters = item.name.removesuffix("]").partition("[")
+        others = f"-{parameters}-".replace(f"-{cell}-", "-", 1).strip("-")
+        names[-1] = f"{function}[{others}]" if others else function
+    return "::".join([f"{item.path.parent.name}/{item.path.name}" if with_folder else item.path.name, *names])

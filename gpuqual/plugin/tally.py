@@ -1,0 +1,78 @@
+"""Turns pytest's reports into a run's result."""
+
+import json
+import time
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Literal
+
+import pytest
+
+from gpuqual.matrix.cell import Cell
+from gpuqual.plugin.participant import COLLECTED
+from gpuqual.results.assemble import Tested, unstarted, with_tests
+from gpuqual.results.model import CellResult, Diagnosis, RunResult, TestResult, overall
+from gpuqual.run import Run
+
+_CRASHED = Diagnosis(
+    link=None, cause="worker-crashed", summary="A pytest worker crashed.", fix="Run it again."
+)
+_SEVERITY = ("passed", "skipped", "error", "failed")
+
+
+class Tally:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._started, self._began = datetime.now(UTC).isoformat(timespec="seconds"), time.monotonic()
+        self._collected: dict[str, tuple[str, str | None]] = {}
+        self._tested: dict[str, Tested] = {}
+        self._seconds: dict[str, float] = {}
+
+    def add(self, report: pytest.TestReport) -> bool:
+        """Returns whether it was the last that a cell was waiting for."""
+        if not self._collected:
+            self._collected = json.loads((self._run.directory / COLLECTED).read_text())
+        name, cell = self._collected.get(report.nodeid, (report.nodeid, None))
+        self._seconds[report.nodeid] = self._seconds.get(report.nodeid, 0) + report.duration
+        if report.passed and report.when != "call":
+            return False
+        crashed = report.when not in ("setup", "call", "teardown")
+        described = getattr(report, "gpuqual_trouble", None)
+        trouble = _CRASHED if crashed else Diagnosis(**described) if described else None
+        outcome: Literal["passed", "failed", "skipped", "error"] = "error" if trouble else report.outcome
+        message = _CRASHED.summary if crashed else getattr(report, "gpuqual_message", report.longreprtext)
+        result = TestResult(
+            id=name, outcome=outcome, message=message, seconds=round(self._seconds[report.nodeid], 3)
+        )
+        before = self._tested.get(report.nodeid)
+        if not before or _SEVERITY.index(outcome) > _SEVERITY.index(before.result.outcome):
+            self._tested[report.nodeid] = Tested(result, trouble)
+        return all(nodeid in self._tested for nodeid in self._tests_of(cell))
+
+    def cells(self) -> list[CellResult]:
+        return [self._cell(cell) for cell in self._run.options.cells]
+
+    def result(self, cells: list[CellResult], leftovers: list[str], finished: bool) -> RunResult:
+        doubt = ["inconclusive"] * bool(leftovers or not finished)
+        return RunResult.model_validate(
+            {
+                "verdict": overall([*(cell.verdict for cell in cells), *doubt]),  # type: ignore[list-item]
+                "gpuqual": version("gpuqual"),
+                "run": self._run.id,
+                "started": self._started,
+                "seconds": round(time.monotonic() - self._began, 1),
+                "cells": cells,
+                "leftovers": leftovers,
+            }
+        )
+
+    def _tests_of(self, cell: str | None) -> list[str]:
+        """A test that uses none of the fixtures runs once, and counts for every cell."""
+        return [nodeid for nodeid, (_, its_cell) in self._collected.items() if its_cell in (cell, None)]
+
+    def _cell(self, cell: Cell) -> CellResult:
+        nodeids = self._tests_of(cell.id)
+        tested = [self._tested[nodeid] for nodeid in nodeids if nodeid in self._tested]
+        return with_tests(
+            self._run.published(cell) or unstarted(cell), tested, 0 < len(tested) == len(nodeids)
+        )

@@ -1,0 +1,37 @@
+"""A results folder."""
+
+import json
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+from gpuqual.errors import InputError
+from gpuqual.files import write_atomically
+from gpuqual.redact import redact_data
+from gpuqual.results.junit import junit
+from gpuqual.results.model import RunResult
+
+EVIDENCE_INDEX = "gpuqual-evidence.json"
+
+
+def prepare(folder: Path | None, run_id: str) -> Path:
+    """An earlier run's evidence goes, or it would pass for this one's. Nothing else is touched."""
+    folder = (folder or Path("results", f"{time.strftime('%Y%m%d-%H%M%S')}-{run_id}")).absolute()
+    try:
+        (folder / "evidence").mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        for index in folder.glob(f"evidence/*/{EVIDENCE_INDEX}"):
+            shutil.rmtree(index.parent)
+    except OSError as error:
+        raise InputError(f"cannot write results to {folder}: {error.strerror}.") from None
+    return folder
+
+
+def masked(run: RunResult) -> RunResult:
+    return RunResult.model_validate(redact_data(run.model_dump(mode="json")))
+
+
+def write(folder: Path, run: RunResult) -> None:
+    write_atomically(folder / "result.json", json.dumps(run.model_dump(mode="json"), indent=1) + "\n")
+    write_atomically(folder / "junit.xml", junit(run))

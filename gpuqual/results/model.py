@@ -1,0 +1,117 @@
+"""result.json, typed. Keys are only ever added."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from gpuqual.diagnosis.clue import Clue
+from gpuqual.errors import GpuqualError, Inconclusive
+from gpuqual.links import Link, Status, Verdict
+
+SCHEMA = 1
+EXIT_CODES: dict[str, int] = {"qualified": 0, "healthy": 0, "failed": 1, "inconclusive": 3}
+
+
+class Diagnosis(BaseModel):
+    link: Link | None
+    cause: str
+    summary: str
+    fix: str = ""
+    evidence: list[str] = []
+
+    @classmethod
+    def of(cls, clue: Clue) -> Self:
+        return cls(
+            link=clue.link, cause=clue.cause, summary=clue.summary, fix=clue.fix, evidence=list(clue.evidence)
+        )
+
+    @classmethod
+    def of_error(cls, error: BaseException) -> Self:
+        """For trouble of the harness's own, which belongs to no link."""
+        if isinstance(error, Inconclusive):
+            return cls(
+                link=None, cause=error.cause, summary=error.summary, fix=error.fix, evidence=error.evidence
+            )
+        if isinstance(error, GpuqualError):
+            return cls(link=None, cause="bad-input", summary=str(error))
+        return cls(link=None, cause="internal-error", summary=f"{type(error).__name__}: {error}")
+
+    def __str__(self) -> str:
+        lines = [f"{self.summary} [{self.cause}]", *(f"  | {line}" for line in self.evidence)]
+        return "\n".join(lines + [f"Fix: {self.fix}"] * bool(self.fix))
+
+
+class Coverage(BaseModel):
+    """Physical GPUs."""
+
+    probed: int = 0
+    total: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.probed} of {self.total}"
+
+
+class Expected(BaseModel):
+    """Where each expectation came from."""
+
+    source: str
+    gpus: int | None = None
+    gpus_source: str | None = None
+
+
+class NodeResult(BaseModel):
+    name: str
+    verdict: Verdict
+    facts: dict[str, Any]
+    links: dict[Link, Status]
+    diagnosis: Diagnosis | None
+    expected: Expected
+    coverage: Coverage
+    notes: list[str] = []
+
+
+class TestResult(BaseModel):
+    __test__ = False
+
+    id: str
+    outcome: Literal["passed", "failed", "skipped", "error"]
+    message: str = ""
+    seconds: float = 0
+
+
+class Phase(BaseModel):
+    name: str
+    seconds: float
+
+
+class CellResult(BaseModel):
+    id: str
+    verdict: Verdict = "inconclusive"
+    hardware: Literal["real", "fake"]
+    spec: dict[str, Any]
+    diagnosis: Diagnosis | None = None
+    coverage: Coverage = Coverage()
+    nodes: list[NodeResult] = []
+    tests: list[TestResult] = []
+    timeline: list[Phase] = []
+    notes: list[str] = []
+
+
+class RunResult(BaseModel):
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+    format: int = Field(SCHEMA, alias="schema")
+    verdict: Verdict
+    gpuqual: str  # the version that ran
+    run: str
+    started: str
+    seconds: float = 0
+    cells: list[CellResult]
+    leftovers: list[str] = []  # what could not be removed
+
+
+def overall(verdicts: Iterable[Verdict]) -> Verdict:
+    """Failed wins over inconclusive, and nothing at all is not a pass."""
+    seen = set(verdicts)
+    return "failed" if "failed" in seen else "qualified" if seen == {"qualified"} else "inconclusive"

@@ -1,0 +1,68 @@
+"""What the processes of one run share: its options, and a private folder through which they report."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from gpuqual.files import write_atomically
+from gpuqual.matrix.cell import Cell
+from gpuqual.provisioning import Progress
+from gpuqual.results.model import CellResult
+
+
+class Options(BaseModel):
+    cells: list[Cell]
+    results: Path | None = None
+    require_real: bool = False
+    rules: tuple[Path, ...] = ()
+    inspect_host: bool = False
+
+
+class Run(BaseModel):
+    options: Options
+    directory: Path
+
+    @property
+    def id(self) -> str:
+        return self.directory.name
+
+    def cell_directory(self, cell: Cell) -> Path:
+        return self.directory / f"cell-{self.number(cell)}"
+
+    def number(self, cell: Cell) -> int:
+        return [each.id for each in self.options.cells].index(cell.id) + 1
+
+    def publish(self, cell: Cell, result: CellResult) -> None:
+        write_atomically(self.cell_directory(cell) / "result.json", result.model_dump_json())
+
+    def published(self, cell: Cell) -> CellResult | None:
+        with suppress(FileNotFoundError):
+            return CellResult.model_validate_json((self.cell_directory(cell) / "result.json").read_bytes())
+        return None
+
+    def progress(self, cell: Cell) -> Progress:
+        last = ""
+
+        def tell(doing: str, done: float | None = None) -> None:
+            nonlocal last
+            line = json.dumps([cell.id, doing, done and round(done, 2)]) + "\n"
+            if line != last:
+                last = line
+                with suppress(OSError), (self.directory / "progress").open("a") as file:
+                    file.write(line)
+
+        return tell
+
+    def read_progress(self, offset: int) -> Iterator[tuple[int, str, str, float | None]]:
+        """Each whole line after the offset, with the offset that follows it."""
+        with suppress(FileNotFoundError), (self.directory / "progress").open("rb") as file:
+            file.seek(offset, os.SEEK_SET)
+            for line in file:
+                if line.endswith(b"\n"):
+                    offset += len(line)
+                    with suppress(ValueError):
+                        yield offset, *json.loads(line)
