@@ -14,7 +14,7 @@ _SECONDS = 300
 def install(release: Release, cluster: Provisioned, scratch: Path) -> None:
     """Returns without waiting for the pods: the chain judges them, and never takes Helm's word."""
     assert cluster.owned, "gpuqual installs nothing on a cluster that it didn't make"
-    argv = [release.helm, "install", release.name, release.chart, "--values=-", "--create-namespace"]
+    argv = [str(release.helm), "install", release.name, release.chart, "--values=-", "--create-namespace"]
     argv += [f"--namespace={release.namespace}", f"--kubeconfig={cluster.kubeconfig}"]
     # The chart's objects are checked by the server; fetching its OpenAPI document takes a second.
     argv += ["--disable-openapi-validation"]

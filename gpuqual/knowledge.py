@@ -113,3 +113,8 @@ def link_awaited_by(init_container: str) -> Link | None:
 
 def _any_matches(patterns: list[str], text: str) -> bool:
     return any(re.fullmatch(pattern, text) for pattern in patterns)
+
+
+def init_containers_of(pod: str) -> list[str]:
+    orders: dict[str, list[str]] = load("components.yaml")["init_order"]
+    return next((names for part, names in orders.items() if part in pod), [])

@@ -19,7 +19,8 @@ _PATTERNS = [
     for pattern in (
         r"(?s)()-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)",
         r"(?i)(\bauthorization\W{1,6}(?:basic|bearer|token) |\bbearer )[\w.~+/=-]{8,}",
-        rf"""(?i)((?:{_SECRET_NAME}|\bauth|x-amz-signature|\bsig)\\?["']?[ \t]*[:=][ \t]*){_QUOTED_OR_WORD}""",
+        rf"""(?i)((?:{_SECRET_NAME}|\bauth|x-amz-signature|\bsig)\\?["']?[ \t]*[:=][ \t]*)"""
+        + _QUOTED_OR_WORD,
         rf"(?i)(\s--[\w-]*{_SECRET_NAME} )[^\s-]\S*",
         r"(://[^\s/:@]*:)[^\s/]+(@)",
         r"()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",

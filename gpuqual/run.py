@@ -65,4 +65,5 @@ class Run(BaseModel):
                 if line.endswith(b"\n"):
                     offset += len(line)
                     with suppress(ValueError):
-                        yield offset, *json.loads(line)
+                        cell, doing, done = json.loads(line)
+                        yield offset, cell, doing, done

@@ -6,20 +6,20 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+from gpuqual.chain.attempt import Attempt
 from gpuqual.chain.judge import Judgement, judge
 from gpuqual.chain.logs import Logs
 from gpuqual.chain.observer import Observer
 from gpuqual.chain.outcome import Chain, name_some
 from gpuqual.chain.probes import Probes
 from gpuqual.chain.roster import Roster
-from gpuqual.chain.views import Views
+from gpuqual.chain.views import Views, worth_reading
 from gpuqual.chain.waiting import BRIEF_SECONDS
 from gpuqual.diagnosis.catalog import Catalog
 from gpuqual.diagnosis.clue import UNKNOWN, Patience
 from gpuqual.diagnosis.view import Expectation, View, Wanted
 from gpuqual.errors import Inconclusive
 from gpuqual.kube.api import Api
-from gpuqual.kube.objects import Container, Pod
 from gpuqual.kube.state import EVERY_NODE
 from gpuqual.links import Link, position
 from gpuqual.probe.launcher import Launcher
@@ -35,6 +35,7 @@ class Standing:
     judgement: Judgement
     since: float  # when its cause first appeared
     logs_behind: bool
+    attempts: list[Attempt]  # as they were judged, if they did not pass
 
     def concluded(self, now: float) -> bool:
         waited = {
@@ -113,7 +114,7 @@ class Engine:
             ) - self._final
             inputs = {name: (self._view(views, name), self.probes.attempts(name)) for name in sorted(names)}
         for name, (view, attempts) in inputs.items():
-            self._record(name, view, judge(view, attempts))
+            self._record(name, view, attempts)
 
     def view(self, name: str) -> View:
         with self.observer.lock:
@@ -122,22 +123,25 @@ class Engine:
     def _view(self, views: Views, name: str) -> View:
         logs: dict[str, dict[str, str]] = {}
         for pod in self.observer.state.pods_on(name):
-            for container in _worth_reading(pod):
+            for container in worth_reading(pod):
                 if text := self._logs.known(pod, container).text:
                     logs.setdefault(pod.key, {})[container.name] = text
         return views.of(self.expected[name], logs, self.host(name), self.launcher.owns)
 
-    def _record(self, name: str, view: View, judgement: Judgement) -> None:
+    def _record(self, name: str, view: View, attempts: list[Attempt]) -> None:
+        judgement = judge(view, attempts)
         now, before, clue = time.monotonic(), self.standings.get(name), judgement.clue
         same = before and before.judgement.clue and clue and before.judgement.clue.cause == clue.cause
         behind = False
         if clue and position(clue.link) <= position("resource") and view.node and view.node.ready:
             pause = max(1.0, (len(self.expected) - len(self._final)) / _LOGS_A_SECOND)
             for pod in view.stack:
-                for container in _worth_reading(pod):
+                for container in worth_reading(pod):
                     self._logs.refresh(pod, container, older_than=pause)
                     behind |= self._logs.behind(pod, container)
-        self.standings[name] = Standing(judgement, before.since if before and same else now, behind)
+        self.standings[name] = Standing(
+            judgement, before.since if before and same else now, behind, attempts if clue else []
+        )
 
     def _act(self, now: float) -> None:
         for name in sorted(self._probing):
@@ -187,10 +191,3 @@ class Engine:
             likeliest = f"likeliest cause so far: {cause}" if cause != UNKNOWN else "no cause is known yet"
             doing = f"waiting for {link or 'GPUs'} on {names}; {likeliest}"
         self.progress(doing, 1 - len(waiting) / len(self.standings) if len(self.standings) > 3 else None)
-
-
-def _worth_reading(pod: Pod) -> list[Container]:
-    """A plugin can be ready and yet have found nothing. Any other pod matters only where it is stuck."""
-    if pod.role in ("plugin", "dra") and pod.settled:
-        return [container for container in pod.containers if not container.init]
-    return [pod.stuck_at] if pod.component and pod.stuck_at and not pod.settled else []

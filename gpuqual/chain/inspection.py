@@ -91,14 +91,17 @@ def _unhealthy(view: View, pools: list[Pool], patience: Patience) -> Clue:
     said = [
         line for clue in view.catalog.match(texts) if clue.cause == "gpu-unhealthy" for line in clue.evidence
     ]
-    detail = f"{sick[0].capacity - sick[0].allocatable} of {sick[0].capacity} {sick[0].resource} can't be allocated."
+    detail = f"Only {sick[0].allocatable} of {sick[0].capacity} {sick[0].resource} can be allocated."
     return view.catalog.clue("gpu-unhealthy", detail, [*map(str, sick), *said], patience=patience)
 
 
 def taint_clue(view: View, node: Node) -> Clue | None:
     """A node that only our probe could use is not qualified."""
-    for kind, cause in (("remediation", "remediation-taint"), ("pressure", "node-pressure")):
-        if taints := view.taints(kind):  # type: ignore[arg-type]
+    for taints, cause in (
+        (view.taints("remediation"), "remediation-taint"),
+        (view.taints("pressure"), "node-pressure"),
+    ):
+        if taints:
             return view.catalog.clue(
                 cause, f"The node has the taint {taints[0]}.", [f"taint {t}" for t in taints]
             )

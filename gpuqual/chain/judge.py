@@ -38,7 +38,7 @@ def judge(view: View, attempts: Sequence[Attempt] = ()) -> Judgement:
 
     clue = node_clue(view)
     if node and not clue:
-        proven |= {"node"} | _proven_by_registration(view, pools)
+        proven.update(["node"], _proven_by_registration(view, pools))
         clue = resource_clue(view, node, pools)
         if clue and node.cordoned and not view.wanted.owned and not view.taints("remediation"):
             clue = view.catalog.clue("node-cordoned", evidence=clue.evidence)  # it may be under repair
@@ -78,27 +78,14 @@ def _proven_by_registration(view: View, pools: list[Pool]) -> set[Link]:
 def _probe_clue(view: View, probed: list[Probing]) -> Clue | None:
     clues = [each.clue for each in probed if each.clue]
     if broken := best(clue for clue in clues if not clue.inconclusive):
-        if (
-            broken.patience == Patience.NONE
-            and not any(each.launch for each in probed)
-            and _stack_settled(view)
-        ):
+        if broken.link != "runtime" or all(pod.settled for pod in view.stack):
             return broken
-        earlier = [clue for clue in stack_clues(view) if position(clue.link) < position(broken.link) <= 2]
-        return best(
-            [*earlier, broken if _stack_settled(view) or position(broken.link) > 4 else _patient(broken)]
-        )
+        # The pod got no GPU while the stack was in trouble, or still at work: that is the likelier story.
+        earlier = [clue for clue in stack_clues(view) if clue.link == "driver"]
+        return best([*earlier, replace(broken, patience=Patience.FULL)])
     if any(each.passed for each in probed):  # a resource that is busy then only lowers the coverage
         clues = [clue for clue in clues if clue.cause != "gpus-busy" or clue.patience]
     return max(clues, key=lambda clue: clue.patience, default=None)
-
-
-def _stack_settled(view: View) -> bool:
-    return all(pod.settled for pod in view.stack)
-
-
-def _patient(clue: Clue) -> Clue:
-    return replace(clue, patience=Patience.FULL)
 
 
 def _coverage(view: View, probed: list[Probing]) -> Coverage:
@@ -133,9 +120,10 @@ def _coverage_clue(view: View, probed: list[Probing], coverage: Coverage) -> Clu
 def _links(clue: Clue | None, proven: set[Link]) -> dict[Link, Status]:
     links: dict[Link, Status] = {link: "passed" if link in proven else "inconclusive" for link in LINKS}
     if clue and clue.link and clue.inconclusive:
-        links |= {link: "inconclusive" for link in {clue.link, "compute"}}
+        links[clue.link] = links["compute"] = "inconclusive"
     elif clue and clue.link:
-        links |= {link: "blocked" for link in LINKS[position(clue.link) :]} | {clue.link: "failed"}
+        links.update(dict.fromkeys(LINKS[position(clue.link) :], "blocked"))
+        links[clue.link] = "failed"
     return links
 
 

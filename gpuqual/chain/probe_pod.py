@@ -28,7 +28,7 @@ def judge_attempt(view: View, pool: Pool, attempt: Attempt) -> Outcome:
     report = read_report(attempt.log or "")
     if report.done:
         return judge_report(view, pool, attempt.request, report)
-    if not pod.ended or attempt.log is None:
+    if attempt.log is None:
         return Outcome(_unfinished(view, "smi", describe(pod)), over=False, proven=_SCHEDULED)
     ended = [f"the probe ended: {each.reason}, exit code {each.exit_code}" for each in pod.containers]
     return Outcome(catalog.clue("probe-broke", evidence=ended + report.other[-4:]), proven=_SCHEDULED)
@@ -49,7 +49,7 @@ def before_it_ran(view: View, attempt: Attempt) -> Outcome | None:
             catalog.clue("probe-refused", evidence=refusals[-1:], patience=patience), over=not quota
         )
     displaced = "DisruptionTarget" in pod.conditions or pod.reason in ("Evicted", "Preempting")
-    if (displaced or pod.deleting) and not (pod.phase == "Succeeded" and attempt.log):
+    if (displaced or pod.deleting) and not (attempt.log and any(each.done for each in pod.containers)):
         why = str(pod.conditions.get("DisruptionTarget") or pod.message or describe(pod))
         return Outcome(catalog.clue("probe-displaced", evidence=[shorten(why)]), retry=attempt.request)
     if not pod.bound:

@@ -34,7 +34,8 @@ class Probes:
         """Frees the GPUs that a judged node's unfinished probes hold, or wait for."""
         for job in self._jobs.get(node, {}):
             pod = self._observer.state.probe_pods.get(job)
-            if not pod or not pod.ended:
+            exited = pod and pod.containers and all(each.state == "terminated" for each in pod.containers)
+            if not exited and not (pod and pod.ended):
                 self.abandon(job)
 
     def forget_logs(self, node: str) -> None:
@@ -54,9 +55,7 @@ class Probes:
                 raise error
             return Attempt(job, request, refusal=str(getattr(error, "summary", error)))
         pod = state.probe_pods.get(job)
-        events = state.events_about(
-            f"Pod/{pod.key}" if pod else f"Job/{self._launcher.settings.namespace}/{job}"
-        )
+        events = state.events_about(f"Pod/{pod.key}" if pod else f"Job/{job}")
         return Attempt(job, request, "", pod, tuple(events), *self._log(pod))
 
     def _log(self, pod: Pod | None) -> tuple[str | None, str]:

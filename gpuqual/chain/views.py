@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 from gpuqual.diagnosis.catalog import Catalog
 from gpuqual.diagnosis.view import Expectation, View, Wanted
+from gpuqual.kube.objects import Container, Pod
 from gpuqual.kube.state import ClusterState
 
 
@@ -43,3 +44,10 @@ class Views:
             logs=logs,
             host=host,
         )
+
+
+def worth_reading(pod: Pod) -> list[Container]:
+    """A plugin can be ready and yet have found nothing. Any other pod matters only where it is stuck."""
+    if pod.role in ("plugin", "dra") and pod.settled:
+        return [container for container in pod.containers if not container.init]
+    return [pod.stuck_at] if pod.component and pod.stuck_at and not pod.settled else []

@@ -164,6 +164,20 @@ def check(
 
 
 @app.command()
+def diagnose(
+    paths: Annotated[
+        list[str], Argument(metavar="PATH...", help="Files, folders, archives, or - for standard input.")
+    ],
+    as_json: AsJson = False,
+    rules: Rules = None,
+) -> None:
+    """Name the first broken link, its cause and its fix, from logs and pasted output. It needs no cluster."""
+    from gpuqual.cli.diagnose import show_diagnosis
+
+    raise typer.Exit(show_diagnosis(paths, as_json, rules or []))
+
+
+@app.command()
 def plan(
     matrix: Matrix = None,
     as_json: AsJson = False,

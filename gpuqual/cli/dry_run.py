@@ -37,7 +37,8 @@ def show_dry_run(cell: Cell, require_real: bool) -> int:
     if requests:
         job = build_job(f"gpuqual-{engine.launcher.settings.owner}-1", requests[0], engine.launcher.settings)
         lines += [
-            f"\nIt would create {len(requests)} Jobs like this one, and a PriorityClass for them unless gpuqual-probe exists:\n",
+            f"\nIt would create {len(requests)} Jobs like this one,",
+            "and a PriorityClass for them unless gpuqual-probe exists:\n",
             yaml.safe_dump(redact_data(_abridged(job)), sort_keys=False),
         ]
     Console().print(

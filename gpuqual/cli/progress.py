@@ -1,4 +1,4 @@
-"""Live progress on standard error: a line for each cell on a terminal, and a line for each change in a log."""
+"""Live progress on standard error: a line for each cell on a terminal, or for each change in a log."""
 
 import os
 import sys

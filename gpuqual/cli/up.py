@@ -13,6 +13,7 @@ from gpuqual.errors import Inconclusive, InputError
 from gpuqual.files import write_atomically
 from gpuqual.journal import RunDirectory
 from gpuqual.kube.parse import parse_node
+from gpuqual.links import Link
 from gpuqual.matrix.cell import Cell
 from gpuqual.planning import plan, runnable
 from gpuqual.run import Options, Run
@@ -85,7 +86,7 @@ def _await_ready(bench: Bench) -> str:
                 raise Inconclusive("node-never-joins", "The nodes were not Ready in time.")
             time.sleep(0.2)
         return ", with no GPU"
-    link = "resource" if bench.provisioned.releases else "node"
+    link: Link = "resource" if bench.provisioned.releases else "node"
     chain = bench.await_link(link, min(bench.seconds, _FAULT_SECONDS) if cell.fault else bench.seconds)
     broken = chain.diagnosis if any(node.links[link] != "passed" for node in chain.nodes) else None
     return f", but {broken.link} is broken: {broken.cause}" if broken else ""

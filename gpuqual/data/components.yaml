@@ -30,3 +30,14 @@ init_containers:
   toolkit-validation: runtime
   cuda-validation: compute
   plugin-validation: resource
+
+# Their order in a pod, for reading "Init:2/4". The first name found in the pod's wins.
+init_order:
+  nvidia-operator-validator: [driver-validation, toolkit-validation, cuda-validation, plugin-validation]
+  nvidia-cuda-validator: [cuda-validation]
+  nvidia-container-toolkit: [driver-validation]
+  nvidia-driver: [k8s-driver-manager]
+  nvidia-device-plugin-daemonset: [toolkit-validation]
+  gpu-feature-discovery: [toolkit-validation]
+  nvidia-dcgm: [toolkit-validation]
+  nvidia-mig-manager: [toolkit-validation]

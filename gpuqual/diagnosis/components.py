@@ -12,15 +12,16 @@ from gpuqual.links import Link
 
 PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _ALARMING = re.compile(
-    r"(?i)error|fail|fatal|panic|unable|cannot|can't|could not|denied|not found|invalid|timed? ?out|^[EF]\d{4} "
+    r"(?i)error|fail|fatal|panic|unable|cannot|can't|could not|denied|not found|invalid"
+    r"|timed? ?out|^[EF]\d{4} "
 )
 
 
-def telling_lines(text: str, limit: int = 4) -> list[str]:
+def telling_lines(text: str, limit: int = 4, only_alarming: bool = False) -> list[str]:
     """The last lines that sound like errors or, if none does, just the last."""
     lines = [line.strip() for line in text[-50_000:].splitlines() if line.strip()]
     alarming = list(dict.fromkeys(line for line in reversed(lines) if _ALARMING.search(line)))
-    return [shorten(line) for line in (alarming[:limit][::-1] or lines[-limit:])]
+    return [shorten(line) for line in (alarming[:limit][::-1] or lines[-limit:] * (not only_alarming))]
 
 
 def describe(pod: Pod) -> str:
@@ -46,7 +47,7 @@ def link_of(pod: Pod) -> Link | None:
     """The link that an unready pod points at: the one its init container waits for, or else its own."""
     stuck = pod.stuck_at
     if not pod.component or not stuck or not stuck.init:
-        return pod.component and pod.component.link
+        return pod.component.link if pod.component else None
     if stuck.state == "waiting" and not stuck.failing and pod.role != "driver":
         # It has no sandbox yet. Those pods use the runtime that the toolkit adds, once the driver is in.
         return "runtime" if link_awaited_by(stuck.name) else pod.component.link

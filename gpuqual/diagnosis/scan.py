@@ -83,8 +83,8 @@ class Patterns:
             searcher.Compile()
             self._groups.append((members, searcher))
 
-    def scan(self, block: bytes, source: str, seen: Sightings) -> None:
+    def scan(self, block: bytes, source: str, seen: Sightings, also: "Patterns | None" = None) -> None:
         seen.blocks += 1
-        for members, searcher in self._groups:
+        for members, searcher in self._groups + (also._groups if also else []):
             for index in searcher.Match(block) or ():
                 seen[members[index]] = Sighting(members[index], source, block, seen.blocks)

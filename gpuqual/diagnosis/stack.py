@@ -121,9 +121,8 @@ def _not_selected(view: View, node: Node, plugins: list[DaemonSet], labellers: l
             clue = _untolerated(view, node, labeller, "discovery-untolerated-taint")
             return replace(clue, evidence=(*clue.evidence, *evidence))
     has = vendor_label(node.labels)
-    return view.catalog.clue(
-        "gpu-label-missing", evidence=evidence + [f"the node has {has[1]}"] if has else evidence
-    )
+    evidence += [f"the node has {has[1]}"] if has else []
+    return view.catalog.clue("gpu-label-missing", evidence=evidence)
 
 
 def _untolerated(view: View, node: Node, daemonset: DaemonSet, cause: str) -> Clue:

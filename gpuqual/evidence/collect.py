@@ -4,7 +4,6 @@ import json
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
@@ -14,14 +13,13 @@ from gpuqual.chain.logs import fetch_log, has_log
 from gpuqual.chain.observer import PATHS
 from gpuqual.chain.outcome import EXCUSABLE
 from gpuqual.errors import GpuqualError
+from gpuqual.evidence.index import EVIDENCE_INDEX, Index, SavedProbe
 from gpuqual.kube.api import Api, ApiError
 from gpuqual.kube.objects import Json, Pod
 from gpuqual.kube.parse import PARSERS, dig
 from gpuqual.redact import redact, redact_data
-from gpuqual.results.folder import EVIDENCE_INDEX
 
 MAX_NODES = 10
-FORMAT = 1
 _OPERATOR_RESOURCES = {
     "ClusterPolicy": "/apis/nvidia.com/v1/clusterpolicies",
     "NVIDIADriver": "/apis/nvidia.com/v1alpha1/nvidiadrivers",
@@ -37,34 +35,28 @@ def collect_evidence(engine: Engine, folder: Path, inspect_host: bool) -> list[s
         return []
     with engine.observer.lock:
         state = engine.observer.state
-        attempts = [attempt for name in names for attempt in engine.probes.attempts(name)]
+        attempts = [attempt for name in names for attempt in engine.standings[name].attempts]
         # The user's own workloads are none of a report's business.
-        pods = [
-            pod
-            for name in names
-            for pod in state.pods_on(name)
-            if pod.component or engine.launcher.owns(pod.probe)
-        ]
+        pods = [pod for name in names for pod in state.pods_on(name) if pod.component]
         pods += [pod for pod in state.operators.values() if pod not in pods]
-    index = {
-        "format": FORMAT,
-        "at": time.time(),
-        "wanted": asdict(engine.wanted),
-        "expected": [asdict(engine.expected[name]) for name in names],
-        "probes": [
-            {"job": each.job, "request": asdict(each.request), "refusal": each.refusal} for each in attempts
-        ],
-    }
+    probes = [attempt.pod for attempt in attempts if attempt.pod]
+    index = Index(
+        at=time.time(),
+        wanted=engine.wanted,
+        expected=[engine.expected[name] for name in names],
+        probes=[SavedProbe(job=each.job, request=each.request, refusal=each.refusal) for each in attempts],
+    )
     api = engine.api
     parts: dict[str, Callable[[], str]] = {
-        EVIDENCE_INDEX: lambda: json.dumps(redact_data(index), indent=1),
+        EVIDENCE_INDEX: lambda: json.dumps(redact_data(index.model_dump(mode="json")), indent=1),
         "nodes.json": lambda: _listing("Node", (api.find(f"{PATHS['Node']}/{name}") for name in names)),
+        "probes.json": lambda: _listing("Pod", (pod.raw for pod in probes)),
         "pods.json": lambda: _listing(
             "Pod", (api.find(f"/api/v1/namespaces/{p.namespace}/pods/{p.name}") for p in pods)
         ),
-        "events.json": lambda: _listing("Event", _events(api, names, pods)),
+        "events.json": lambda: _listing("Event", _events(api, names, pods + probes)),
         "daemonsets.json": lambda: _listing(
-            "DaemonSet", filter(PARSERS["DaemonSet"], api.items(PATHS["DaemonSet"]))
+            "DaemonSet", (raw for raw in api.items(PATHS["DaemonSet"]) if PARSERS["DaemonSet"](raw))
         ),
     }
     optional = {kind: PATHS[kind] for kind in ("RuntimeClass", "NodeClaim")} | _OPERATOR_RESOURCES
@@ -105,7 +97,7 @@ def _save(folder: Path, name: str, fetch: Callable[[], str]) -> str:
 
 
 def _listing(kind: str, items: Iterable[Json | None]) -> str:
-    kept = [{"kind": kind} | item for item in items if item]
+    kept: list[Json] = [{"kind": kind} | item for item in items if item]
     for item in kept:
         item["metadata"].pop("managedFields", None)
         # It repeats the object as one string, where secrets are harder to find.

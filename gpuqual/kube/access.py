@@ -16,7 +16,8 @@ class Permission:
     namespace: str = ""
 
     def __str__(self) -> str:
-        return f"{self.verb} {self.resource} {f'in namespace {self.namespace}' if self.namespace else 'cluster-wide'}"
+        where = f"in namespace {self.namespace}" if self.namespace else "cluster-wide"
+        return f"{self.verb} {self.resource} {where}"
 
 
 def needed_to_probe(namespace: str) -> list[Permission]:

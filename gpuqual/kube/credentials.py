@@ -90,12 +90,12 @@ class Credentials:
             ).run()
         except (ConfigException, OSError, TypeError, KeyError) as error:
             missing = isinstance(error, FileNotFoundError)
+            what = "is not installed." if missing else f"failed: {error}"
             raise Inconclusive(
                 "credentials-failed",
-                f"The credential plugin `{plugin.get('command')}` {'is not installed.' if missing else f'failed: {error}'}",
+                f"The credential plugin `{plugin.get('command')}` {what}",
                 str(
-                    missing
-                    and plugin.get("installHint")
+                    (missing and plugin.get("installHint"))
                     or "Log in again, and see that `kubectl get nodes` works."
                 ),
             ) from None

@@ -96,6 +96,9 @@ class Pod:
     gpus: Mapping[str, int] = field(default_factory=dict)
     component: Component | None = None
     probe: str = ""  # its Job's name, if some run of gpuqual made it
+    raw: Json | None = field(
+        default=None, compare=False
+    )  # a probe's, for evidence: the pod may be gone by then
 
     @property
     def key(self) -> str:
@@ -140,7 +143,7 @@ class Event:
     """A warning."""
 
     key: str
-    about: str  # Kind/namespace/name, or Kind/name
+    about: str  # Kind/namespace/name; for a machine, or a probe's Job, Kind/name
     reason: str
     message: str
     at: float = 0

@@ -163,7 +163,18 @@ def parse_pod(raw: Json) -> Pod | None:
         gpus=gpus,
         component=part,
         probe=probe,
+        raw=_outline(raw) if probe else None,
     )
+
+
+def _outline(raw: Json) -> Json:
+    """A pod without its bulk: the script, and the API server's book-keeping."""
+    containers = [
+        {key: value for key, value in each.items() if key not in ("command", "env")}
+        for each in dig(raw, "spec.containers", [])
+    ]
+    metadata = {key: value for key, value in raw["metadata"].items() if key != "managedFields"}
+    return raw | {"metadata": metadata, "spec": dig(raw, "spec", {}) | {"containers": containers}}
 
 
 def parse_daemonset(raw: Json) -> DaemonSet | None:
@@ -188,7 +199,7 @@ def parse_event(raw: Json) -> Event | None:
         return None
     if kind not in ("Node", "NodeClaim") and not name.startswith("gpuqual-") and not component(name):
         return None
-    namespace = "" if kind in ("Node", "NodeClaim") else dig(about, "namespace")
+    namespace = "" if kind in ("Node", "NodeClaim", "Job") else dig(about, "namespace")
     when = dig(raw, "series.lastObservedTime") or raw.get("lastTimestamp") or raw.get("eventTime")
     return Event(
         key=f"{dig(raw, 'metadata.namespace')}/{raw['metadata']['name']}",

@@ -1,4 +1,4 @@
-"""Expands a matrix into cells, as GitHub Actions does: the product of the axes, less `exclude`, plus `include`."""
+"""Expands a matrix as GitHub Actions does: the product of the axes, less `exclude`, plus `include`."""
 
 import hashlib
 import itertools

@@ -95,7 +95,7 @@ class Launcher:
         if lowest < default:
             raise Inconclusive(
                 "permission-denied",
-                "A probe of default priority could preempt pods here, and gpuqual may not create priorityclasses.",
+                "A probe could preempt pods here, since gpuqual may not create priorityclasses.",
                 "Have `gpuqual rbac` applied: it holds the PriorityClass gpuqual-probe.",
                 [refusal.summary],
             )

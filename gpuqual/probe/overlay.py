@@ -66,5 +66,5 @@ def merge(base: Any, overlay: Any, key: str = "") -> Any:
             return base + overlay
         if all(isinstance(entry, dict) and "name" in entry for entry in base + overlay):
             by_name = [{str(entry["name"]): entry for entry in entries} for entries in (base, overlay)]
-            return list(merge(*by_name).values())
+            return list(merge(by_name[0], by_name[1]).values())
     return overlay

@@ -7,12 +7,11 @@ import time
 from pathlib import Path
 
 from gpuqual.errors import InputError
+from gpuqual.evidence.index import EVIDENCE_INDEX
 from gpuqual.files import write_atomically
 from gpuqual.redact import redact_data
 from gpuqual.results.junit import junit
 from gpuqual.results.model import RunResult
-
-EVIDENCE_INDEX = "gpuqual-evidence.json"
 
 
 def prepare(folder: Path | None, run_id: str) -> Path:

@@ -27,7 +27,7 @@ def _suite(cell: CellResult, started: str) -> ElementTree.Element:
         tests.append(
             TestResult.model_validate({"id": "verdict", "outcome": outcome, "message": str(cell.diagnosis)})
         )
-    outcomes = [test.outcome for test in tests]
+    outcomes: list[str] = [test.outcome for test in tests]
     counts = {"failures": "failed", "errors": "error", "skipped": "skipped"}
     suite = ElementTree.Element("testsuite", name=f"{cell.id} ({cell.hardware} hardware)", timestamp=started)
     suite.attrib |= {key: str(outcomes.count(outcome)) for key, outcome in counts.items()}

@@ -97,6 +97,9 @@ class CellResult(BaseModel):
     timeline: list[Phase] = []
     notes: list[str] = []
 
+    def all_notes(self) -> list[str]:
+        return list(dict.fromkeys([*self.notes, *(note for node in self.nodes for note in node.notes)]))
+
 
 class RunResult(BaseModel):
     model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)

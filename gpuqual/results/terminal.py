@@ -44,7 +44,7 @@ def show_run(console: Console, run: RunResult) -> None:
     for cell in run.cells:
         for part in _details(cell):
             console.print(part, soft_wrap=not console.is_terminal)
-    notes = dict.fromkeys(note for cell in run.cells for each in [cell, *cell.nodes] for note in each.notes)
+    notes = dict.fromkeys(note for cell in run.cells for note in cell.all_notes())
     console.line(bool(notes))
     for note in notes:
         console.print(plain(f"Note: {note}"), soft_wrap=True)

@@ -105,7 +105,7 @@ class Runtime:
         on_gpu = [self.pointer("allocate", size) for _ in "xy"]
         self.call("upload", on_gpu[0], c_void_p(x.buffer_info()[0]), size)
         self.call("upload", on_gpu[1], c_void_p(y.buffer_info()[0]), size)
-        values = (c_uint(len(x)), c_float(SCALE), *on_gpu)
+        values: tuple[Any, ...] = (c_uint(len(x)), c_float(SCALE), *on_gpu)
         parameters = (c_void_p * len(values))(*map(ctypes.addressof, values))
         self.call("launch", kernel, -(-len(x) // THREADS), 1, 1, THREADS, 1, 1, 0, None, parameters, None)
         self.call("wait")

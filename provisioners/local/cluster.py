@@ -85,7 +85,7 @@ class LocalCluster(ExitStack):
             self._workspace.journal.record("local", f"local cluster, process {process.pid}", who).forget
         )
         self.callback(process.wait)
-        self.callback(stop, process.pid, who["identity"])
+        self.callback(stop, process.pid, str(who["identity"]))
         control.await_namespaces()
         map_ids(process.pid)
         control.boot(self._folders)

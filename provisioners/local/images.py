@@ -49,8 +49,8 @@ def node_system(folders: Sequence[Path], progress: Progress) -> Path:
 
 def _installed(module: str) -> Path:
     spec = importlib.util.find_spec(module)
-    assert spec is not None and spec.origin, f"{module} is a dependency"
-    origin = Path(spec.origin)
+    assert spec, f"{module} is a dependency"
+    origin = Path(str(spec.origin))
     return origin.parent if spec.submodule_search_locations else origin
 
 
@@ -101,9 +101,7 @@ def _launcher(module: str, function: str) -> str:
 
 def _add_library(tree: Tree, path: str, api: type) -> None:
     soname, module = Path(path).name, api.__module__.rpartition(".")[2]
-    on_load = (
-        f"__import__('local.fakegpu.library').fakegpu.library.bind({soname!r}, {module!r}, {api.__name__!r})"
-    )
+    on_load = f"__import__('local.fakegpu.library').fakegpu.library.bind{soname, module, api.__name__}"
     tree.write(path, python_backed_library(soname, exported(api), on_load, platform.machine()))
 
 

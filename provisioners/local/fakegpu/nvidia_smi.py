@@ -132,7 +132,8 @@ def _print_csv(hardware: Hardware, gpus: list[int], fields: list[str], header: b
 
 
 def _table(hardware: Hardware, gpus: list[int]) -> str:
-    banner = f"NVIDIA-SMI {hardware.driver:<22} Driver Version: {hardware.driver:<14} CUDA Version: {_cuda(hardware)}"
+    driver = hardware.driver
+    banner = f"NVIDIA-SMI {driver:<22} Driver Version: {driver:<14} CUDA Version: {_cuda(hardware)}"
     rule = f"+{'-' * 41}+{'-' * 24}+{'-' * 22}+"
     rows = [("GPU  Name                 Persistence-M", "Bus-Id          Disp.A", "Volatile Uncorr. ECC")]
     rows += [

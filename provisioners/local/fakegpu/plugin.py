@@ -26,9 +26,7 @@ _RESOURCES = {"mig": f"mig-{MIG_PROFILE}", "partitions": "cpx_nps1"}
 
 
 def _log(level: str, text: str) -> None:
-    print(
-        f"{level}{time.strftime('%m%d %H:%M:%S')}.000000 {os.getpid():>7} plugin.py] {text}", file=sys.stderr
-    )
+    sys.stderr.write(f"{level}{time.strftime('%m%d %H:%M:%S')}.000000 {os.getpid():>7} plugin.py] {text}\n")
 
 
 class DevicePlugin:
@@ -91,7 +89,7 @@ class DevicePlugin:
         return message(*((1, answer) for answer in answers))
 
     def _grant(self, devices: list[Device]) -> bytes:
-        """NVIDIA's plugin names the GPUs and leaves the rest to the runtime. AMD's passes device files."""
+        """NVIDIA's plugin only names the GPUs, for the runtime. AMD's passes device files."""
         if self._hardware.vendor == "nvidia":
             return message(
                 (1, message((1, "NVIDIA_VISIBLE_DEVICES"), (2, ",".join(each.id for each in devices))))
@@ -105,7 +103,7 @@ def _require_driver(hardware: Hardware) -> None:
         if not Path("/sys/class/kfd/kfd").exists():
             _log(
                 "F",
-                "amdgpu driver unavailable. exiting with exit code 2. error: stat /sys/module/amdgpu/drivers/",
+                "amdgpu driver unavailable. exiting with exit code 2.",
             )
             sys.exit(2)
         return
@@ -130,7 +128,9 @@ def _serve_until_kubelet_restarts(plugin: DevicePlugin) -> None:
         f"unix://{_SOCKETS}/kubelet.sock", [("grpc.default_authority", "localhost")]
     ) as channel:
         request = message((1, "v1beta1"), (2, endpoint.name), (3, plugin.resource))
-        channel.unary_unary("/v1beta1.Registration/Register")(request, timeout=30, wait_for_ready=True)
+        register: grpc.UnaryUnaryMultiCallable[bytes, bytes]
+        register = channel.unary_unary("/v1beta1.Registration/Register")
+        register(request, timeout=30, wait_for_ready=True)
     _log("I", f"Registered device plugin for '{plugin.resource}' with Kubelet")
     while endpoint.exists():  # a starting kubelet empties the folder
         time.sleep(0.2)

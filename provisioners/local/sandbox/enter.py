@@ -59,7 +59,7 @@ def _become_mapped_root() -> None:
 
 
 def _outlive(init: int) -> NoReturn:
-    """Ends only once the whole PID namespace has, so whoever waits for this process knows that all is gone."""
+    """Ends only after the whole PID namespace, so whoever waits for it knows that all is gone."""
     os.close(0)
     signal.signal(signal.SIGTERM, lambda *_: os.kill(init, signal.SIGKILL))
     os.waitpid(init, 0)

@@ -1,0 +1,170 @@
+# Causes that code names from a cluster's state, and that also show in text.
+
+- cause: node-never-joins
+  link: node
+  kind: state
+  explanation: The machine never registered with the cluster, and the evidence does not say why.
+  fix: >-
+    Read its console output and kubelet's journal. See that its user data starts kubelet, that its role may
+    join, and that it can reach the API server.
+  match:
+    - 'NodeCreationFailure'
+    - 'Instances failed to join the kubernetes cluster'
+    - 'Node not registered with cluster'
+  source: https://github.com/kubernetes-sigs/karpenter/blob/main/pkg/controllers/nodeclaim/lifecycle/registration.go
+  sample: 'NodeCreationFailure: Instances failed to join the kubernetes cluster'
+
+- cause: node-not-ready
+  link: node
+  kind: state
+  explanation: The node has joined, but is not Ready.
+  fix: Read its Ready condition, and the journals of kubelet and the container runtime.
+
+- cause: driver-not-loaded
+  link: driver
+  explanation: The GPU's kernel driver is not loaded, so everything after it fails too.
+  fix: >-
+    Use an image that ships the driver, or let the GPU operator install it. If it is installed, see that it
+    was built for the running kernel, run `modprobe nvidia` or `modprobe amdgpu`, and read `dmesg`.
+  rank: -1
+  match:
+    - 'nvml error: driver not loaded'
+    - 'NVML: (NVML_)?(ERROR_)?DRIVER[_ ]NOT[_ ]LOADED'
+    - "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver"
+    - 'amdgpu driver unavailable'
+    - 'ROCk module is NOT (loaded|live)'
+    - 'Driver not initialized \(amdgpu not found in modules\)'
+  source: https://github.com/ROCm/k8s-device-plugin/blob/master/internal/pkg/amdgpu/amdgpu.go
+  sample: 'nvidia-container-cli: initialization error: nvml error: driver not loaded: unknown'
+
+- cause: runtime-not-configured
+  link: runtime
+  explanation: >-
+    A pod asks for the NVIDIA runtime class, and the container runtime has no such handler. The container
+    toolkit is not installed, or has edited a configuration file that this containerd does not read.
+  fix: >-
+    Install the NVIDIA Container Toolkit, run `nvidia-ctk runtime configure`, and restart the runtime. On k3s,
+    RKE2 and MicroK8s give the toolkit their own CONTAINERD_CONFIG and CONTAINERD_SOCKET paths.
+  rank: -1
+  match:
+    - 'no runtime for "?nvidia[\w-]*"? is configured'
+    - 'failed to find runtime handler nvidia'
+    - 'RuntimeHandler "?nvidia"? not supported'
+  source: https://github.com/NVIDIA/gpu-operator/issues/1220
+  sample: 'failed to get sandbox runtime: no runtime for "nvidia" is configured'
+
+- cause: runtime-not-default
+  link: runtime
+  explanation: >-
+    The device plugin can't load NVML, because its pod runs under plain runc: the NVIDIA runtime is not the
+    default runtime, and the pod names no runtime class, so the driver's libraries were never injected.
+  fix: >-
+    Give the plugin and GPU pods runtimeClassName: nvidia, or set default_runtime_name to nvidia with
+    `nvidia-ctk runtime configure --set-as-default` and restart the runtime.
+  match:
+    - 'could not load NVML( library)?'
+    - 'Incompatible (platform|strategy) detected'
+    - 'If this is a GPU node, did you (configure the NVIDIA Container Toolkit|set the docker default runtime)'
+    - 'invalid device discovery strategy'
+  source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/internal/resource/factory.go
+  sample: 'E0828 19:05:31.402455 1 factory.go:112] Incompatible strategy detected auto'
+
+- cause: plugin-missing
+  link: resource
+  explanation: No device plugin runs on the node, so nothing registers its GPUs with kubelet.
+  fix: >-
+    Install the vendor's device plugin or GPU operator, and see that its DaemonSet selects this node and
+    tolerates its taints. EKS's Amazon Linux images ship the driver, but no plugin.
+
+- cause: plugin-not-scheduled
+  link: resource
+  explanation: >-
+    The device plugin's DaemonSet wants no pod anywhere. Its node affinity asks for a GPU label that no node
+    has, such as those of Node Feature Discovery (NFD), or it does not tolerate the GPU nodes' taint.
+  fix: Label the GPU nodes (nvidia.com/gpu.present=true) or run NFD on them, and tolerate their taints.
+
+- cause: gpu-label-missing
+  link: resource
+  explanation: >-
+    The device plugin selects a label that Node Feature Discovery (NFD) or the operator should have set, and
+    the node lacks it. NFD does not run there, or its rule does not know this GPU's PCI id or class.
+  fix: See that the NFD worker runs on the node, upgrade the operator for a newer rule, or add the missing label.
+
+- cause: gpu-unhealthy
+  link: resource
+  decisive: true
+  explanation: The device plugin has marked a GPU unhealthy, usually after an Xid or ECC error, and it stays so.
+  fix: Find the error in `dmesg` and the plugin's log. Reset the GPU or reboot, and then restart the plugin.
+  match:
+    - 'device marked unhealthy'
+    - 'marking device as unhealthy'
+  source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/internal/plugin/server.go
+  sample: "I0512 10:00:00.000000 1 server.go:245] 'nvidia.com/gpu' device marked unhealthy: GPU-0000"
+
+- cause: device-access-lost
+  link: smi
+  explanation: >-
+    The container has the GPU's device files, but may not use them. Usually its device cgroup rules were
+    rewritten, by a systemctl daemon-reload or by kubelet's CPU manager, without the GPUs that a hook had added.
+  fix: >-
+    Recreate the pod. To prevent it, inject devices through CDI, or set the plugin's pass-device-specs and create
+    the /dev/char symlinks with `nvidia-ctk system create-dev-char-symlinks --create-all`.
+  match:
+    - 'Failed to initialize NVML: Unknown Error'
+    - 'Unable to detect any GPU devices, check amdgpu version and module status'
+  source: https://github.com/NVIDIA/nvidia-container-toolkit/issues/48
+  sample: 'Failed to initialize NVML: Unknown Error'
+
+- cause: render-group-missing
+  link: smi
+  decisive: true
+  explanation: The GPU's device files belong to the host's render group, and the pod's non-root user is not in it.
+  fix: Add that group's id to the pod's supplementalGroups.
+  match:
+    - 'Unable to open /dev/kfd read-write: Permission denied'
+    - 'is not member of "(render|video)" group'
+  source: https://github.com/ROCm/k8s-device-plugin/issues/39
+  sample: 'Unable to open /dev/kfd read-write: Permission denied'
+
+- cause: ecc-uncorrectable
+  link: smi
+  decisive: true
+  explanation: The GPU has had an uncorrectable ECC memory error since its driver loaded.
+  fix: Drain the node and reset the GPU. If the errors come back, replace it.
+
+- cause: gpu-lost
+  link: smi
+  decisive: true
+  explanation: The GPU no longer answers its driver. It may have fallen off the PCIe bus.
+  fix: Drain and reboot the node. If it happens again, check power and cooling, or replace the machine.
+
+- cause: row-remapping-failed
+  link: smi
+  decisive: true
+  explanation: The GPU could not remap a row of memory that has ECC errors.
+  fix: Drain the node, and replace the GPU or the machine.
+
+- cause: gpu-needs-reset
+  link: smi
+  decisive: true
+  explanation: The driver says that the GPU must be reset before it is fit for work.
+  fix: Drain the node, and run `nvidia-smi --gpu-reset` or reboot.
+
+- cause: fabric-unhealthy
+  link: smi
+  decisive: true
+  explanation: The GPU's NVLink fabric reports that it is unhealthy.
+  fix: Read Fabric Manager's log and the fabric section of `nvidia-smi -q`. Reset the GPUs and the switches.
+
+- cause: cuda-driver-too-old
+  link: compute
+  decisive: true
+  explanation: The driver is too old for the program, which was built with a newer CUDA toolkit than it supports.
+  fix: Upgrade the driver, or use an image built for the CUDA version that `nvidia-smi` shows, or an older one.
+  match:
+    - 'CUDA_ERROR_UNSUPPORTED_PTX_VERSION|cudaErrorUnsupportedPtxVersion|cudaErrorInsufficientDriver'
+    - 'the provided PTX was compiled with an unsupported toolchain'
+    - 'CUDA driver version is insufficient for CUDA runtime version'
+    - 'The NVIDIA driver on your system is too old'
+  source: https://github.com/NVIDIA/gpu-operator/issues/277
+  sample: 'Failed to launch vectorAdd kernel (error code the provided PTX was compiled with an unsupported toolchain.)!'

@@ -1,0 +1,1 @@
+"""Diagnosis with no cluster: from files, archives and pasted text."""

@@ -1,0 +1,180 @@
+"""Weighs everything in the user's files, and gives one verdict."""
+
+import json
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from gpuqual.diagnosis.catalog import Catalog
+from gpuqual.diagnosis.clue import UNKNOWN, Clue, Patience, best
+from gpuqual.diagnosis.components import telling_lines
+from gpuqual.diagnosis.scan import Patterns, Sighting, Sightings
+from gpuqual.errors import InputError
+from gpuqual.evidence.index import EVIDENCE_INDEX
+from gpuqual.knowledge import load
+from gpuqual.links import position
+from gpuqual.pasted import text
+from gpuqual.pasted.inputs import Inputs, Source
+from gpuqual.pasted.replay import replay
+from gpuqual.pasted.structure import Structure
+from gpuqual.results.model import Diagnosis
+
+MAX_STRUCTURED_FILE = 8 << 20  # past this, only a file's two ends are read for objects and tables
+MAX_STRUCTURED = 64 << 20
+_END_BLOCKS = 4
+_REPORTS = ("result.json", "junit.xml", "report.html", "summary.md")
+
+
+class Answer(BaseModel):
+    verdict: Literal["healthy", "failed", "inconclusive"]
+    diagnosis: Diagnosis | None = None
+    next: list[str] = []
+    summary: str = ""  # why, when there is no diagnosis
+    notes: list[str] = []
+
+
+def diagnose(arguments: Sequence[str], catalog: Catalog) -> Answer:
+    with tempfile.TemporaryDirectory(prefix="gpuqual-") as scratch:
+        inputs = Inputs(Path(scratch))
+        sources = [source for argument in arguments for source in inputs.find(argument)]
+        indexes = [source.path for source in sources if source.path.name == EVIDENCE_INDEX]
+        files = {source.path for source in sources}
+        reading = Reading(catalog, [clue for index in indexes for clue in replay(index, files, catalog)])
+        # gpuqual's own reports quote causes and fixes, which are no evidence.
+        reported = {source.path.parent for source in sources if _is_result(source.path)}
+        for source in sources:
+            saved = reading.replayed and any(source.path.is_relative_to(index.parent) for index in indexes)
+            if not saved and not (source.path.parent in reported and source.path.name in _REPORTS):
+                reading.add(source, labelled=len(sources) > 1)
+            elif source.path.name == "result.json":
+                reading.add_result(source.path)
+    answer = reading.answer()
+    answer.notes += [f"Skipped {each}" for each in inputs.skipped[:5]]
+    return answer
+
+
+def _is_result(path: Path) -> bool:
+    with path.open("rb") as file:
+        return path.name == "result.json" and b'"schema"' in (head := file.read(200)) and b'"verdict"' in head
+
+
+class Reading:
+    def __init__(self, catalog: Catalog, replayed: list[Clue]) -> None:
+        self.replayed = replayed
+        self._catalog, self._lore = catalog, load("reading.yaml")
+        proofs = [pattern for patterns in self._lore["proofs"].values() for pattern in patterns]
+        self._patterns = Patterns([*proofs, self._lore["gpu_words"]])
+        self._seen, self._structure = Sightings(), Structure(catalog)
+        self._structured = 0
+        self._telling: list[str] = []
+        self._notes: list[str] = []
+        self._recorded: Answer | None = None
+
+    def add(self, source: Source, labelled: bool) -> None:
+        if not text.is_text(source.path):
+            if source.named:
+                raise InputError(f"{source.name}: not text, nor a tar, zip, gzip, bzip2 or xz archive.")
+            return
+        label, size = source.name if labelled else "", source.path.stat().st_size
+        if size <= min(MAX_STRUCTURED_FILE, MAX_STRUCTURED - self._structured):
+            self._structured += size
+            whole = text.without_margin(b"".join(text.blocks(source.path)))
+            rest = self._structure.read(whole.decode(errors="replace")).encode(errors="replace")
+            pieces = iter([rest[at : at + text.BLOCK] for at in range(0, len(rest), text.BLOCK)])
+            for decoded in text.user_data(whole):
+                self._scan(decoded, f"{label} user data".strip())
+        else:
+            pieces = text.blocks(source.path)
+        ends: list[bytes] = []
+        for piece in text.overlapping(pieces):
+            self._scan(text.unescaped(piece), label)
+            ends = [*ends[:_END_BLOCKS], *ends[_END_BLOCKS:][1 - _END_BLOCKS :], piece]
+        if size > MAX_STRUCTURED_FILE:
+            self._structure.read(text.without_margin(b"".join(ends)).decode(errors="replace"))
+            self._notes.append(f"{source.name} is large: objects and tables were read only near its ends.")
+        output = [
+            line for line in b"".join(ends[-2:]).decode(errors="replace").split("\n") if line[:2] != "$ "
+        ]
+        self._telling = [*self._telling, *telling_lines("\n".join(output), only_alarming=True)][-4:]
+
+    def _scan(self, block: bytes, label: str) -> None:
+        self._catalog.patterns.scan(block, label, self._seen, also=self._patterns)
+
+    def add_result(self, path: Path) -> None:
+        try:
+            result = json.loads(path.read_bytes())
+            found = [Diagnosis(**cell["diagnosis"]) for cell in result["cells"] if cell["diagnosis"]]
+            verdict = {"qualified": "healthy"}.get(result["verdict"], result["verdict"])
+            first = min(found, key=lambda each: position(each.link), default=None)
+            self._recorded = Answer(
+                verdict=verdict, diagnosis=first, summary="That is what result.json records."
+            )
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{path}: not a result of gpuqual's.") from None
+
+    def answer(self) -> Answer:
+        structural = self._structure.clues()
+        signatures = [
+            clue
+            for rule, clue in self._catalog.signatures(self._seen)
+            if not self._is_history(clue, [self._seen[p] for p in rule.match if p in self._seen], structural)
+        ]
+        clues = self.replayed + structural + signatures
+        if self._structure.starting and not any(clue.patience == Patience.NONE for clue in clues):
+            summary = "The driver is still being installed. Until then the rest waits, and prints errors."
+            return Answer(verdict="inconclusive", summary=summary, next=self._lore["next"]["driver"][::-1])
+        if clue := best(clue for clue in clues if not clue.inconclusive or clue.kind == "cause"):
+            return self._broken(clue)
+        if self._recorded:
+            return self._recorded
+        if proof := self._proof("compute"):
+            return Answer(
+                verdict="healthy",
+                summary=f"Nothing is broken, and a kernel ran: {proof.line}",
+                notes=self._notes,
+            )
+        about_gpus = self._lore["gpu_words"] in self._seen
+        summary = (
+            "Nothing here shows a broken link, or that a kernel ran."
+            if about_gpus
+            else "Nothing here is about GPUs."
+        )
+        notes = self._notes + [f"Unexplained: {line}" for line in self._telling if about_gpus]
+        return Answer(verdict="inconclusive", summary=summary, next=self._lore["next"]["start"], notes=notes)
+
+    def _broken(self, clue: Clue) -> Answer:
+        unsure = clue.cause == UNKNOWN or clue.kind != "cause"
+        if unsure:
+            clue = replace(clue, evidence=tuple(dict.fromkeys([*clue.evidence, *self._telling])))
+        by_link = self._lore["next"][clue.link or "start"] if unsure else []
+        return Answer(
+            verdict="inconclusive" if clue.inconclusive else "failed",
+            diagnosis=Diagnosis.of(clue),
+            next=list(dict.fromkeys([*clue.next, *by_link])),
+            notes=self._notes,
+        )
+
+    def _proof(self, link: str) -> Sighting | None:
+        found = [self._seen[pattern] for pattern in self._lore["proofs"][link] if pattern in self._seen]
+        return max(found, key=lambda each: each.place, default=None)
+
+    def _is_history(self, clue: Clue, sightings: list[Sighting], structural: list[Clue]) -> bool:
+        """A healthy stack prints errors as it starts. They are past if it is then shown to work."""
+        early = position(clue.link) <= position("resource")
+        proof = self._proof("compute") or (
+            self._proof("resource") if early and clue.link != "resource" else None
+        )
+        if (
+            not proof
+            or structural
+            or clue.patience == Patience.NONE
+            or (not early and clue.kind != "symptom")
+        ):
+            return False
+        if early and self._structure.all_settled:
+            return True
+        return all(each.source == proof.source and each.place < proof.place for each in sightings)
