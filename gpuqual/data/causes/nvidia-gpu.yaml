@@ -1,0 +1,578 @@
+# NVIDIA GPUs once the driver is in: Xids, and the errors of NVML and CUDA.
+# Xids 13, 31, 43, 45, 68 and 109 come from applications, and are never read as faults of the GPU.
+# One fault can break different links. Its entries differ by what else is seen to fail.
+
+# The GPU stops answering
+
+- cause: gsp-timeout
+  link: driver
+  decisive: true
+  rank: 2
+  explanation: The GPU's GSP firmware has hung or crashed (Xid 119 or 120), so calls to the driver time out or return Unknown Error.
+  fix: >-
+    Reset the GPU or reboot, and move to a newer driver. If it recurs, disable GSP with NVreg_EnableGpuFirmware=0,
+    which needs the proprietary module.
+  match:
+    - 'Xid( \([\w:.]+\): |=)?(119|120)(\b|Error)'
+    - 'waiting for RPC (response )?from (GPU\d+ )?GSP'
+  unless: 'fallen off the bus'
+  source: https://github.com/awslabs/amazon-eks-ami/issues/1523
+  sample: 'NVRM: Xid (PCI:0000:00:1e): 119, pid=4100, name=nvidia-smi, Timeout after 6s of waiting for RPC response from GPU0 GSP!'
+
+- cause: gpu-lost
+  link: smi
+  decisive: true
+  rank: 3
+  explanation: &lost The GPU has fallen off the PCIe bus (Xid 79), or no longer answers its driver. That is usually a hardware fault.
+  fix: &lost-fix Drain and reboot the node. If it happens again, check power, cooling and the PCIe slot, or replace the GPU or the machine.
+  match: &lost-signs
+    - 'Xid( \([\w:.]+\): |=)?79(\b|Error)'
+    - 'GPU has fallen off the bus'
+    - 'GPU is lost|GPU_IS_LOST|GpuIsLost'
+    - 'Unable to determine the device handle for GPU.*Unknown Error'
+    - 'controller.*NVIDIA Corporation.*\(rev ff\)'
+  source: https://docs.nvidia.com/deploy/xid-errors/analyzing-xid-catalog.html
+  sample: "NVRM: Xid (PCI:0000:3b:00): 79, pid='<unknown>', name=<unknown>, GPU has fallen off the bus."
+
+- cause: gpu-lost
+  link: resource
+  decisive: true
+  rank: 3
+  explanation: >-
+    A GPU has fallen off the PCIe bus (Xid 79), or no longer answers its driver, so the device plugin has marked
+    it unhealthy or can't list it. That is usually a hardware fault.
+  fix: *lost-fix
+  match: *lost-signs
+  also: &withdrawn 'device marked unhealthy|marking device as unhealthy|error getting device handle|GetPreferredAllocation rpc failed'
+  source: https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/troubleshooting.rst
+  sample: 'health.go:185] XidCriticalError: Xid=79 on Device=GPU-00000000-0000-4000-8000-000000000001; marking device as unhealthy.'
+
+- cause: gpu-lost
+  link: driver
+  decisive: true
+  rank: 3
+  explanation: *lost
+  fix: *lost-fix
+  match: *lost-signs
+  also: 'nvidia-container-cli\S* (initialization|detection|device) error|RmInitAdapter failed'
+  source: https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/troubleshooting.rst
+  sample: 'nvidia-container-cli: detection error: nvml error: gpu is lost: unknown'
+
+- cause: gpu-lost
+  link: driver
+  decisive: true
+  rank: 3
+  explanation: The GPU had already fallen off the PCIe bus when the driver loaded. That is a hardware fault, or a failed reset or power state change.
+  fix: Power-cycle the machine. If it happens again, reseat or replace the GPU.
+  match: 'fallen off the bus and is not responding to commands'
+  source: https://github.com/NVIDIA/open-gpu-kernel-modules/blob/main/src/nvidia/arch/nvalloc/unix/src/osapi.c
+  sample: 'NVRM: fallen off the bus and is not responding to commands.'
+
+- cause: driver-rpc-timeout
+  link: driver
+  rank: -1
+  explanation: >-
+    The driver took too long to answer the container hook. With persistence mode off, every start initialises all
+    the GPUs again; a hung GPU or GSP firmware has the same effect.
+  fix: Run nvidia-persistenced on the host. If `nvidia-smi` is still slow, look for an Xid in `dmesg`.
+  match: 'initialization error: driver (rpc )?error: timed out'
+  source: https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/troubleshooting.rst
+  sample: 'nvidia-container-cli: initialization error: driver rpc error: timed out: unknown'
+
+- cause: gpu-power-insufficient
+  link: driver
+  decisive: true
+  rank: 3
+  explanation: The GPU's auxiliary power cables are not connected, or don't supply enough.
+  fix: Power the machine off, and check the GPU's power cables and the power supply.
+  match:
+    - 'GPU does not have the necessary power cables connected'
+    - 'NVML_ERROR_INSUFFICIENT_POWER|insufficient external power'
+    - 'Xid \([\w:.]+\): 54,'
+  source: https://github.com/NVIDIA/open-gpu-kernel-modules/blob/main/src/nvidia/arch/nvalloc/unix/src/osinit.c
+  sample: 'NVRM: GPU 0000:3b:00.0: GPU does not have the necessary power cables connected.'
+
+# Memory
+
+# Only volatile counters are read. Aggregate ones include errors long since mended.
+- cause: ecc-uncorrectable
+  link: compute
+  decisive: true
+  rank: 2
+  explanation: The GPU has an uncorrectable ECC memory error, a hardware fault that makes CUDA calls on it fail.
+  fix: &ecc-fix Drain the node and reset the GPU, so that it retires the bad memory. If the errors come back, replace it.
+  match: &ecc-signs
+    - 'Xid( \([\w:.]+\): |=)?(48|94|95|140|171|172)(\b|Error)'
+    - 'uncorrectable ECC error encountered|CUDA_ERROR_ECC_UNCORRECTABLE|cudaErrorECCUncorrectable'
+    - 'Volatile\s*\n(\s*[SD]RAM .*\n)*\s*[SD]RAM Uncorrectable[\w -]*: [1-9]'
+    - 'Volatile\s*\n\s*Single Bit\s*\n(.*:.*\n)+\s*Double Bit\s*\n(.* : .*\n)*.* : [1-9]'
+    - 'ecc\.errors\.uncorrected\.volatile\.\w+ *\n(\w.*, 0 *\n)*\w.*, [1-9]\d* *$'
+    - ':[0-9A-F]{2}\.\d +O(n|ff) +\| +[1-9]\d* +\|'  # the Volatile Uncorr. ECC column of nvidia-smi
+    - 'DCGM_FI_DEV_ECC_DBE_VOL_TOTAL\{.*\} [1-9]'
+  also: &cuda-failed 'CUDA (runtime )?(error|failure)\b|CUDA_ERROR_[A-Z]|cudaError[A-Z]|vector\w* \w+ \(error code|CUDA (unknown error|out of memory|driver initialization failed)|error from cudaGetDeviceCount|cudaGetDeviceCount returned|No CUDA GPUs are available|ECC error encountered|NVLink error detected'
+  source: https://github.com/NVIDIA/k8s-device-plugin/issues/267
+  sample: 'RuntimeError: CUDA error: uncorrectable ECC error encountered'
+
+- cause: ecc-uncorrectable
+  link: smi
+  decisive: true
+  rank: 1
+  explanation: The GPU has had an uncorrectable (double-bit) ECC memory error since its driver loaded, which is a hardware fault.
+  fix: *ecc-fix
+  match: *ecc-signs
+  unless: *cuda-failed
+  next: nvidia-smi -q -d ECC,ROW_REMAPPER
+  source: https://docs.nvidia.com/deploy/xid-errors/analyzing-xid-catalog.html
+  sample: |
+    ECC Errors
+        Volatile
+            SRAM Correctable              : 0
+            DRAM Uncorrectable            : 2
+        Aggregate
+
+- cause: ecc-uncorrectable
+  link: resource
+  decisive: true
+  rank: 1
+  explanation: A GPU has had an uncorrectable ECC memory error, so the device plugin has marked it unhealthy and no longer offers it.
+  fix: Drain the node, reset the GPU, and restart the plugin. If the errors come back, replace the GPU.
+  match: *ecc-signs
+  also: *withdrawn
+  source: https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/troubleshooting.rst
+  sample: 'XidCriticalError: Xid=48 on Device=GPU-00000000-0000-4000-8000-000000000001; marking device as unhealthy.'
+
+- cause: row-remapping-failed
+  link: smi
+  decisive: true
+  rank: 2
+  explanation: Row remapping or page retirement failed (Xid 64), so the GPU can't set aside memory that has ECC errors. That is a hardware fault.
+  fix: Drain the node, and replace the GPU or the machine.
+  match:
+    - 'Xid( \([\w:.]+\): |=)?(64|157)(\b|Error)'
+    - 'Remapping Failure Occurred\s*: Yes'
+    - 'DCGM_FI_DEV_ROW_REMAP_FAILURE\{.*\} 1'
+  source: https://docs.nvidia.com/deploy/xid-errors/analyzing-xid-catalog.html
+  sample: '        Remapping Failure Occurred        : Yes'
+
+- cause: gpu-needs-reset
+  link: smi
+  decisive: true
+  explanation: The driver says that the GPU must be reset before it is fit for work, after an error or to finish remapping bad memory rows.
+  fix: Drain the node, and run `nvidia-smi --gpu-reset` or reboot. The earlier Xids in `dmesg` say what went wrong.
+  match:
+    - 'GPU recovery action changed from .* to 0x[1-9]'
+    - 'GPU requires reset|ERROR_RESET_REQUIRED'
+    - '(Reset Required|Pending Page Blacklist)\s*: Yes'
+    - 'GPU Recovery Action\s*: (GPU |Node )?(Reset|Reboot|Drain)'
+    - 'Uncorrectable Error\s*: \d+\s*\n\s*Pending\s*: Yes'
+    - 'Xid \([\w:.]+\): (62|158),'
+  # Where CUDA fails with an ECC error, that says more.
+  unless: 'ECC error encountered|ECC_?Uncorrectable'
+  source: https://docs.nvidia.com/deploy/xid-errors/analyzing-xid-catalog.html
+  sample: 'NVRM: Xid (PCI:0000:3b:00): 154, GPU recovery action changed from 0x0 (None) to 0x1 (GPU Reset Required)'
+
+# A symptom, since the GPU usually works on until it is reset.
+- cause: gpu-needs-reset
+  link: smi
+  kind: symptom
+  rank: 1
+  explanation: The GPU has marked a memory row for remapping after ECC errors (Xid 63), which takes effect at its next reset.
+  fix: Drain the node when you can, and run `nvidia-smi --gpu-reset` or reboot.
+  match: 'Xid \([\w:.]+\): 63,'
+  unless: 'Pending\s*: No'
+  source: https://docs.nvidia.com/deploy/xid-errors/analyzing-xid-catalog.html
+  sample: 'NVRM: Xid (PCI:0000:3b:00): 63, pid=4100, Row Remapper: New row marked for remapping, reset gpu to activate.'
+
+- cause: inforom-corrupted
+  link: smi
+  kind: symptom
+  rank: 1
+  explanation: The GPU's infoROM is corrupted. CUDA may still work, but `nvidia-smi` exits with 14, which fails any check that runs it.
+  fix: Reset the GPU. If the warning stays, have the vendor reflash or replace it.
+  match: &inforom 'infoROM is corrupted|ERROR_CORRUPTED_INFOROM'
+  source: https://github.com/NVIDIA/go-nvml/blob/main/pkg/nvml/nvml.h
+  sample: 'WARNING: infoROM is corrupted at gpu 0000:3B:00.0'
+
+- cause: inforom-corrupted
+  link: driver
+  explanation: The GPU's infoROM is corrupted, so `nvidia-smi` exits with 14, and the operator's driver checks never pass.
+  fix: Reset the GPU. If the warning stays, have the vendor reflash or replace it.
+  match: *inforom
+  also: 'Startup probe failed|driver-validation|exit status 14'
+  source: https://github.com/NVIDIA/go-nvml/blob/main/pkg/nvml/nvml.h
+  sample: 'Startup probe failed: WARNING: infoROM is corrupted at gpu 0000:3B:00.0'
+
+- cause: application-xid-marked-unhealthy
+  link: resource
+  decisive: true
+  rank: 1
+  explanation: The device plugin marked a GPU unhealthy for an Xid that an application causes. The GPU is probably sound, but is no longer offered.
+  fix: Restart the plugin. Upgrade it, or list that Xid in DP_DISABLE_HEALTHCHECKS.
+  match: 'XidCriticalError: Xid=(13|31|43|45|68|109) on Device.*unhealthy'
+  source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/internal/rm/health.go
+  sample: 'XidCriticalError: Xid=109 on Device=GPU-00000000-0000-4000-8000-000000000001; marking device as unhealthy.'
+
+# NVLink and its fabric
+
+- cause: nvlink-error
+  link: smi
+  decisive: true
+  explanation: An NVLink or an NVSwitch has had a fatal error (Xid 74 or an SXid), which is usually a hardware fault.
+  fix: &nvlink-fix Drain the node, and reset all its GPUs and switches or reboot. If it happens again, have the baseboard or bridge serviced.
+  match: &nvlink-signs
+    - 'Xid( \([\w:.]+\): |=)?74(\b|Error)'
+    - 'Xid \([\w:.]+\): (14[4-9]|150),.* Fatal'
+    - 'SXid \([\w:.]+\): \d+, Fatal'
+    - 'uncorrectable NVLink error detected|NVLINK_?UNCORRECTABLE'
+  unless: *cuda-failed
+  source: https://docs.nvidia.com/deploy/xid-errors/analyzing-xid-catalog.html
+  sample: 'NVRM: Xid (PCI:0000:3b:00): 74, pid=4100, NVLink: fatal error detected on link 3'
+
+- cause: nvlink-error
+  link: compute
+  decisive: true
+  rank: 1
+  explanation: CUDA fails after a fatal error on an NVLink or an NVSwitch, which is usually a hardware fault.
+  fix: *nvlink-fix
+  match: *nvlink-signs
+  also: *cuda-failed
+  source: https://docs.nvidia.com/deploy/xid-errors/analyzing-xid-catalog.html
+  sample: 'RuntimeError: CUDA error: uncorrectable NVLink error detected during the execution'
+
+# Not decisive: the fabric takes a while to train after the driver loads.
+- cause: fabric-manager-not-running
+  link: compute
+  rank: 1
+  explanation: >-
+    CUDA can't initialise (error 802) until the NVLink fabric is set up. On an NVSwitch system (HGX or DGX) that
+    is the job of Fabric Manager, which is not installed, not running, or not finished.
+  fix: >-
+    Install the nvidia-fabricmanager version that matches the driver exactly, start its service, and read
+    /var/log/fabricmanager.log. A VM needs the NVSwitches passed through too.
+  match: &not-ready
+    - 'CUDA_ERROR_SYSTEM_NOT_READY|cudaErrorSystemNotReady'
+    - 'system not yet initialized'
+    - '(CUDA error|cudaGetDeviceCount returned|cuInit\S* (returned|failed)):? 802\b'
+  next: systemctl status nvidia-fabricmanager; nvidia-smi -q | grep -A2 Fabric
+  source: https://github.com/NVIDIA/gpu-operator/issues/375
+  sample: 'cuInit failed: CUDA_ERROR_SYSTEM_NOT_READY (802)'
+
+- cause: fabric-manager-not-running
+  link: compute
+  explanation: The GPUs have not joined their NVSwitch fabric, because Fabric Manager has failed or has not finished. CUDA can't start until they do.
+  fix: Start the nvidia-fabricmanager service, in the driver's exact version, and read /var/log/fabricmanager.log.
+  match:
+    - 'Fabric\s*\n\s*State\s*: (In Progress|Not Started)'
+    - 'nvidia-fabricmanager\.service: Failed with result'
+    - 'Failed to start .*NVIDIA fabric manager'
+  # The service also fails, harmlessly, on machines with no NVSwitch.
+  also: 'SXM|NVSwitch\d|nvidia-nvswitch: Probing|HGX|DGX|\bp[456]\w*\.\d+xlarge|State\s*: In Progress'
+  unless: 'NV_WARN_NOTHING_TO_DO|State\s*: Completed|Test PASSED|Result = PASS'
+  source: https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/troubleshooting.rst
+  sample: |
+    Fabric
+        State                             : In Progress
+
+- cause: fabric-manager-version-mismatch
+  link: compute
+  decisive: true
+  rank: 3
+  explanation: &skew Fabric Manager refuses to start, because its version does not match the driver's. Without it CUDA can't initialise on an NVSwitch system.
+  fix: &skew-fix Install the nvidia-fabricmanager package of exactly the driver's version, restart the service, and pin the two together.
+  match: &skew-sign 'driver interface version [\d.]+ do\S+ match with driver version'
+  source: https://github.com/NVIDIA/gpu-operator/issues/544
+  sample: "nv-fabricmanager[3000]: fabric manager NVIDIA GPU driver interface version 550.127.05 don't match with driver version 550.120."
+
+- cause: fabric-manager-version-mismatch
+  link: driver
+  decisive: true
+  rank: 1
+  explanation: *skew
+  fix: *skew-fix
+  match: *skew-sign
+  also: 'Starting NVIDIA fabric manager daemon'  # in the driver's container, which then fails
+  source: https://github.com/NVIDIA/gpu-driver-container/pull/908
+  sample: |
+    Starting NVIDIA fabric manager daemon...
+    fabric manager NVIDIA GPU driver interface version 550.127.05 don't match with driver version 550.120.
+
+- cause: nvswitch-not-visible
+  link: compute
+  rank: 1
+  explanation: >-
+    The GPUs wait for an NVLink fabric, and Fabric Manager finds no NVSwitch to set up. A VM was given the GPUs
+    without the switches, or on B200 systems the InfiniBand modules that reach them are not loaded.
+  fix: Pass all the GPUs and NVSwitches to one VM, or disable NVLink with NVreg_NvLinkDisable=1. On B200, load ib_umad and install nvlsm.
+  match: *not-ready
+  also: 'NV_WARN_NOTHING_TO_DO|"?ib_umad"? (has not been|is not) loaded'
+  source: https://github.com/NVIDIA/nvtrust/issues/55
+  sample: |
+    Error 802: system not yet initialized
+    request to query NVSwitch device information from NVSwitch driver failed with error:WARNING Nothing to do [NV_WARN_NOTHING_TO_DO]
+
+- cause: imex-channel-missing
+  link: compute
+  rank: 1
+  explanation: Multi-node NVLink shares memory through an IMEX channel. The container has none, or the nvidia-imex daemon is not running.
+  fix: >-
+    Give the pod a ComputeDomain claim, or run nvidia-imex and inject a channel from /dev/nvidia-caps-imex-channels.
+    NCCL_MNNVL_ENABLE=0 does without it.
+  match:
+    - 'MNNVL \(cliqueSize \d+\) is available but not'
+    - 'CUDA_ERROR_NOT_PERMITTED.*cuMemCreate'
+    - 'cuMemCreate.*(CUDA_ERROR_NOT_PERMITTED|operation not permitted)'
+  source: https://github.com/microsoft/mscclpp/issues/467
+  sample: 'NCCL WARN MNNVL (cliqueSize 8) is available but not working on this system. Check the IMEX channel configuration'
+
+# The program does not suit the driver or the GPU
+
+- cause: cuda-driver-too-old
+  link: runtime
+  decisive: true
+  rank: 3
+  explanation: >-
+    The container toolkit refuses to start the container: its image requires a newer CUDA version than the host's
+    driver supports (NVIDIA_REQUIRE_CUDA). The driver is too old for the image.
+  fix: >-
+    Upgrade the driver, or use an image for the CUDA version that `nvidia-smi` shows. NVIDIA_DISABLE_REQUIRE=1
+    skips the check, which is safe only within one major version.
+  match: 'unsatisfied condition: (cuda|driver) ?>='
+  source: https://github.com/NVIDIA/nvidia-container-toolkit/issues/152
+  sample: 'nvidia-container-cli: requirement error: unsatisfied condition: cuda>=12.8, please update your driver to a newer version'
+
+- cause: cuda-driver-too-old
+  link: compute
+  decisive: true
+  explanation: The driver is too old for the program, which was built with a newer CUDA toolkit than it supports.
+  fix: Upgrade the driver, or use an image built for the CUDA version that `nvidia-smi` shows, or an older one.
+  match:
+    - 'CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER|cudaErrorCallRequiresNewerDriver'
+    - 'API call is not supported in the installed CUDA driver'
+    - 'This container was built for NVIDIA Driver Release .*\s+.*compatibility mode is UNAVAILABLE'
+    - 'Unsupported \.version [\d.]+; current version is'
+  source: https://docs.nvidia.com/cuda/cuda-driver-api/group__CUDA__TYPES.html
+  sample: 'RuntimeError: CUDA error: API call is not supported in the installed CUDA driver'
+
+- cause: cuda-compat-mismatch
+  link: compute
+  decisive: true
+  rank: 1
+  explanation: >-
+    The libcuda that the program loaded does not match the kernel driver (error 803). Usually the image's CUDA
+    forward compatibility (cuda-compat) libraries are older than the host's driver, and hide its own.
+  fix: >-
+    Take /usr/local/cuda/compat out of LD_LIBRARY_PATH and ld.so.conf, or upgrade the container toolkit. If the
+    host's driver was just upgraded, reboot.
+  match:
+    - 'CUDA_ERROR_SYSTEM_DRIVER_MISMATCH|cudaErrorSystemDriverMismatch'
+    - 'system has unsupported display driver / cuda driver combination'
+  source: https://github.com/NVIDIA/nvidia-container-toolkit/issues/234
+  sample: 'Error 803: system has unsupported display driver / cuda driver combination'
+
+- cause: cuda-compat-unsupported
+  link: compute
+  decisive: true
+  rank: 1
+  explanation: >-
+    The image's CUDA is newer than the driver, so its forward compatibility (cuda-compat) libraries were loaded,
+    and they work only on data center GPUs (error 804).
+  fix: Upgrade the driver, use an image with an older CUDA, or remove cuda-compat from it. If the host's driver was just upgraded, reboot.
+  match:
+    - 'CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE|cudaErrorCompatNotSupportedOnDevice'
+    - 'forward compatibility was attempted on non supported HW'
+  source: https://github.com/gpustack/gpustack/issues/1254
+  sample: 'Error 804: forward compatibility was attempted on non supported HW'
+
+- cause: gpu-architecture-unsupported
+  link: compute
+  decisive: true
+  rank: 1
+  explanation: >-
+    The program has no kernel image for this GPU's architecture (compute capability). It was built before this
+    GPU existed, or with a CUDA or framework release that has dropped it.
+  fix: Use a build that includes the GPU's sm_ target. Blackwell needs CUDA 12.8 or later, and GPUs before Turing need CUDA 12 or earlier.
+  match:
+    - 'CUDA_ERROR_NO_BINARY_FOR_GPU|cudaErrorNoKernelImageForDevice'
+    - 'no kernel image is available for execution on the device'
+    - 'CUDA capability sm_\d+ is not compatible with the current PyTorch'
+    - "Unsupported gpu architecture 'compute_"
+  unless: 'HIP error|hipError'
+  source: &cuda-errors https://docs.nvidia.com/cuda/cuda-driver-api/group__CUDA__TYPES.html
+  sample: 'RuntimeError: CUDA error: no kernel image is available for execution on the device'
+
+- cause: cuda-stub-library
+  link: compute
+  decisive: true
+  rank: 1
+  explanation: The program loaded the CUDA toolkit's stub libcuda, which is only for linking, in place of the driver's.
+  fix: Take the stubs folder out of LD_LIBRARY_PATH, and see that the NVIDIA runtime injects the real library.
+  match: 'CUDA_ERROR_STUB_LIBRARY|cudaErrorStubLibrary|CUDA driver is a stub library'
+  source: *cuda-errors
+  sample: 'cuInit failed: CUDA_ERROR_STUB_LIBRARY (34)'
+
+- cause: ptx-compiler-missing
+  link: compute
+  decisive: true
+  explanation: The driver's PTX JIT compiler, libnvidia-ptxjitcompiler, is not in the container.
+  fix: Install the driver's compute libraries on the host, allow the `compute` driver capability, and generate any CDI spec again.
+  match: 'CUDA_ERROR_JIT_COMPILER_NOT_FOUND|cudaErrorJitCompilerNotFound|PTX JIT compiler library not found'
+  source: *cuda-errors
+  sample: 'cuModuleLoadData failed: CUDA_ERROR_JIT_COMPILER_NOT_FOUND (221)'
+
+# The GPU's mode
+
+- cause: mig-without-instances
+  link: compute
+  rank: 1
+  explanation: MIG mode is enabled on the GPU and it has no MIG instances, so `nvidia-smi` lists it but CUDA has no device to use.
+  fix: Create MIG devices (the nvidia.com/mig.config label does so), or disable MIG with `nvidia-smi -mig 0` and reset the GPU.
+  match: 'No MIG devices found'
+  also: *cuda-failed
+  source: https://github.com/NVIDIA/gpu-operator/issues/382
+  sample: |
+    |  No MIG devices found                                                       |
+    Failed to allocate device vector A (error code no CUDA-capable device is detected)!
+
+- cause: exclusive-compute-mode
+  link: compute
+  explanation: >-
+    The GPU's compute mode is Exclusive_Process or Prohibited, so it refuses this process a CUDA context. MPS
+    sets the exclusive mode, and can leave it behind.
+  fix: Run `nvidia-smi -c DEFAULT` on the host, or stop the process that holds the GPU.
+  match:
+    - 'CUDA-capable device\S* (is/are|are) busy or unavailable'
+    - 'CUDA_ERROR_DEVICE_UNAVAILABLE|cudaErrorDevicesUnavailable'
+    - 'exclusive-thread device already in use'
+  also: 'Exclusive_Process|E\. Process|Compute Mode\s*: Prohibited|Prohibited \|'
+  source: *cuda-errors
+  sample: |
+    RuntimeError: CUDA error: CUDA-capable device(s) is/are busy or unavailable
+        Compute Mode                          : Exclusive_Process
+
+- cause: confidential-compute-not-ready
+  link: compute
+  rank: 2
+  explanation: The GPU is in confidential computing (CC) mode, and accepts no work until it has been attested and set ready.
+  fix: Attest the GPU and run `nvidia-smi conf-compute -srs 1`, or turn its CC mode off.
+  match: *not-ready
+  also: 'CC (status|State)\s*: ON|Ready state\s*: not.ready'
+  source: https://github.com/NVIDIA/nvtrust/issues/55
+  sample: |
+    Error 802: system not yet initialized
+    Confidential Compute GPUs Ready state: not-ready
+
+- cause: vgpu-unlicensed
+  link: compute
+  rank: 1
+  explanation: The vGPU is unlicensed, so the driver slows or refuses CUDA work. nvidia-gridd is not running, or got no license from the license server.
+  fix: Check the client token, FeatureType in gridd.conf (driver.licensingConfig), the clock and the way to the server. Then restart nvidia-gridd.
+  match:
+    - 'License Status\s*: Unlicensed'
+    - 'nvidia-gridd.*Failed to acquire(/renew)? license'
+    - 'CUDA_ERROR_DEVICE_NOT_LICENSED|cudaErrorDeviceNotLicensed'
+    - "device doesn't have valid Grid license"
+  unless: 'License acquired successfully'
+  source: https://github.com/NVIDIA/gpu-operator/issues/628
+  sample: '        License Status                    : Unlicensed (Restricted)'
+
+- cause: vgpu-feature-unsupported
+  link: compute
+  explanation: The vGPU's profile does not allow this CUDA feature. Unified memory is off by default, and the A and B profiles have no CUDA at all.
+  fix: Use a C or Q profile, and set enable_uvm=1 for the vGPU on the hypervisor if the program needs unified memory.
+  match:
+    - 'CUDA_ERROR_NOT_SUPPORTED|cudaErrorNotSupported'
+    - '(CUDA (driver )?error:|error code) operation not supported'
+  also: '\b(GRID|NVIDIA) [A-Z]+\d+\w*(-\d+)?-\d+[ABCQ]\b|Virtualization Mode\s*: VGPU'
+  source: https://docs.nvidia.com/grid/latest/grid-vgpu-user-guide/#cuda-open-cl-support-vgpu
+  sample: |
+    GPU 0: GRID T4-4C (UUID: GPU-00000000-0000-4000-8000-000000000001)
+    RuntimeError: CUDA error: operation not supported
+
+- cause: uvm-hmm-init-failure
+  link: compute
+  rank: -1
+  explanation: >-
+    cuInit fails with error 3 under the open kernel modules. The known cause is nvidia-uvm's heterogeneous memory
+    management (HMM), which fails on some kernels with KASLR.
+  fix: Set `options nvidia_uvm uvm_disable_hmm=1` and reload the module, boot with nokaslr, or update the kernel.
+  match:
+    - 'cuInit.*CUDA_ERROR_NOT_INITIALIZED'
+    - 'cudaGetDeviceCount returned 3\b'
+    - 'error code initialization error'
+    - 'CUDA driver initialization failed'
+  also: 'UNIX Open Kernel Module|uvm_disable_hmm'
+  source: https://github.com/NVIDIA/open-gpu-kernel-modules/issues/947
+  sample: |
+    NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  570.133.20
+    cuInit failed: CUDA_ERROR_NOT_INITIALIZED (3)
+
+- cause: device-permission-denied
+  link: smi
+  explanation: >-
+    The process may not open /dev/nvidia*. SELinux denies the container, or the device files belong to a group,
+    such as video or vglusers, that its user is not in.
+  fix: >-
+    Look for a denial with `ausearch -m avc`, and allow it with the container_use_devices boolean. Otherwise add the
+    files' group to supplementalGroups, or set NVreg_DeviceFileMode=0666.
+  match: 'Failed to initialize NVML: Insufficient Permissions'
+  source: https://github.com/NVIDIA/go-nvml/blob/main/pkg/nvml/nvml.h
+  sample: 'Failed to initialize NVML: Insufficient Permissions'
+
+- cause: device-access-lost
+  link: smi
+  explanation: The container's device cgroup does not allow the GPU's device files, although it has them.
+  fix: Recreate the pod. See that no-cgroups is false in the toolkit's configuration, or inject the devices through CDI.
+  match: 'GPU access blocked by the operating system'
+  source: https://github.com/NVIDIA/go-nvml/blob/main/pkg/nvml/nvml.h
+  sample: 'Failed to initialize NVML: GPU access blocked by the operating system'
+
+# Errors that name a link, but have many causes.
+# Running out of memory and illegal accesses are left out: programs cause them on healthy GPUs.
+
+- cause: unknown
+  link: driver
+  kind: symptom
+  rank: -1
+  explanation: The driver is loaded, but offers no GPU.
+  fix: Compare `lspci -d 10de:` with `nvidia-smi` on the host, and read the NVRM lines in `dmesg`.
+  match: '^No devices were found'
+  source: https://github.com/awslabs/amazon-eks-ami/issues/2768
+  sample: |
+    $ nvidia-smi
+    No devices were found
+
+- cause: unknown
+  link: smi
+  kind: symptom
+  rank: -1
+  explanation: NVML can't start, or can't query a GPU.
+  fix: Run `nvidia-smi -q` on the host. If it fails there too, look for an Xid in `dmesg`; if not, check the pod's device files.
+  match:
+    - '^Failed to initialize NVML: '
+    - 'Unable to determine the device handle for GPU'
+    - 'NVMLError_(Unknown|Timeout|IrqIssue)|NVML_ERROR_(UNKNOWN|TIMEOUT|IRQ_ISSUE)'
+    - 'ERR! +ERR!|ERR! +/ +\S+ +\|'
+  source: https://github.com/NVIDIA/go-nvml/blob/main/pkg/nvml/nvml.h
+  sample: 'pynvml.NVMLError_Unknown: Unknown Error'
+
+- cause: unknown
+  link: compute
+  kind: symptom
+  rank: -1
+  explanation: CUDA can't start, or can't run a kernel, and its error has several causes.
+  fix: >-
+    See that the pod has /dev/nvidia-uvm, that CUDA_VISIBLE_DEVICES hides nothing, and that MIG or the compute mode
+    is not in the way. Then look for an Xid in `dmesg`.
+  match:
+    - '\bcu[A-Z]\w+ failed: CUDA_ERROR_'
+    - 'failed call to cuInit'
+    - 'Failed to (allocate device vector|launch vectorAdd|copy vector).*\(error code'
+    - 'CUDA_ERROR_(UNKNOWN|NO_DEVICE|NOT_INITIALIZED|DEVICE_UNAVAILABLE)|cudaError(Unknown|NoDevice|InitializationError|DevicesUnavailable)'
+    - 'CUDA error: (unknown error|initialization error|unspecified launch failure)'
+    - 'no CUDA-capable device is detected|No CUDA GPUs are available'
+    - 'CUDA-capable device\S* (is/are|are) busy or unavailable'
+    - 'CUDA unknown error|CUDA driver initialization failed'
+    - 'Unexpected error from cudaGetDeviceCount|cudaGetDeviceCount returned \d'
+    - '^Result = FAIL|^\s*GPU \d+: FAULTY'
+  source: https://github.com/NVIDIA/gpu-operator/issues/854
+  sample: 'Failed to allocate device vector A (error code unknown error)!'
