@@ -637,7 +637,6 @@
     - 'ERROR: Installation has failed\. +Please see the file'
     - 'None of the NVIDIA devices were initialized'
     - 'failed to (verify GPU driver installation|run GPU driver installer)'
-    - '^\s*nvidia\.com/gpu-driver-upgrade-state(=|: )upgrade-failed'
   source: https://github.com/NVIDIA/gpu-driver-container/issues/44
   sample: "ERROR: Unable to load the kernel module 'nvidia.ko'.  This happens most frequently when this kernel module was built"
 

@@ -506,18 +506,6 @@
     NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  570.133.20
     cuInit failed: CUDA_ERROR_NOT_INITIALIZED (3)
 
-- cause: device-permission-denied
-  link: smi
-  explanation: >-
-    The process may not open /dev/nvidia*. SELinux denies the container, or the device files belong to a group,
-    such as video or vglusers, that its user is not in.
-  fix: >-
-    Look for a denial with `ausearch -m avc`, and allow it with the container_use_devices boolean. Otherwise add the
-    files' group to supplementalGroups, or set NVreg_DeviceFileMode=0666.
-  match: 'Failed to initialize NVML: Insufficient Permissions'
-  source: https://github.com/NVIDIA/go-nvml/blob/main/pkg/nvml/nvml.h
-  sample: 'Failed to initialize NVML: Insufficient Permissions'
-
 - cause: device-access-lost
   link: smi
   explanation: The container's device cgroup does not allow the GPU's device files, although it has them.
