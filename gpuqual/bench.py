@@ -80,18 +80,20 @@ class Bench:
     @cached_property
     def chain(self) -> Chain:
         with self._phase("chain"):
-            self._engine = self.new_engine()
-            chain = self._engine.run(self.seconds)
-            self._note_hardware(self._engine)
-            self.result.nodes, self.result.coverage = list(chain.nodes), chain.coverage
-            self.result.verdict, self.result.diagnosis = chain.verdict, chain.diagnosis
-        if chain.verdict != "qualified" and (results := self._run.options.results):
-            with self._phase("evidence"):
-                self._progress("saving evidence")
+            self._engine = engine = self.new_engine()
+            chain = self._recorded(engine.run(self.seconds))
+            self._note_hardware(engine)
+        if chain.diagnosis and (results := self._run.options.results):
+            self._progress(f"{chain.verdict}: {chain.diagnosis.cause}; saving evidence")
+            with suppress(GpuqualError), self._phase("evidence"):
                 inspect = self.cluster.owned or self._run.options.inspect_host
-                self.result.notes += collect_evidence(
-                    self._engine, results / "evidence" / self.cell.id, inspect
-                )
+                self.result.notes += collect_evidence(engine, results / "evidence" / self.cell.id, inspect)
+                chain = self._recorded(engine.chain())
+        return chain
+
+    def _recorded(self, chain: Chain) -> Chain:
+        self.result.nodes, self.result.coverage = list(chain.nodes), chain.coverage
+        self.result.verdict, self.result.diagnosis = chain.verdict, chain.diagnosis
         return chain
 
     @property

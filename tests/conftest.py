@@ -1,4 +1,8 @@
 import os
+import platform
+
+import pytest
+from hypothesis import settings
 
 # Before anything can load boto3: no test may find real credentials, or ask a metadata service for them.
 os.environ |= {
@@ -6,4 +10,25 @@ os.environ |= {
     "AWS_SECRET_ACCESS_KEY": "testing",
     "AWS_SESSION_TOKEN": "testing",
     "AWS_EC2_METADATA_DISABLED": "true",
+    "KUBECONFIG": os.devnull,  # nor a real cluster
+    "GPUQUAL_OFFLINE": "1",  # nor the network: `python tests/prefetch.py` fills the cache
 }
+os.environ.pop("KUBERNETES_SERVICE_HOST", None)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+pytest.register_assert_rewrite("support", "builders")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_state(tmp_path_factory):
+    os.environ["GPUQUAL_STATE_DIR"] = str(tmp_path_factory.mktemp("state"))
+
+
+def pytest_runtest_setup(item):
+    """Anywhere else, a cluster that can't start fails its tests."""
+    if item.get_closest_marker("cluster") and platform.machine() != "x86_64":
+        from support import have_programs
+
+        if not have_programs():
+            pytest.skip("the Kubernetes programs could not be fetched for this processor")

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gpuqual.chain.attempt import Attempt
 from gpuqual.chain.judge import Judgement, judge
@@ -35,7 +35,9 @@ class Standing:
     judgement: Judgement
     since: float  # when its cause first appeared
     logs_behind: bool
-    attempts: list[Attempt]  # as they were judged, if they did not pass
+    # What was judged, unless it passed.
+    view: View | None
+    attempts: list[Attempt]
 
     def concluded(self, now: float) -> bool:
         waited = {
@@ -116,6 +118,13 @@ class Engine:
         for name, (view, attempts) in inputs.items():
             self._record(name, view, attempts)
 
+    def reconsider(self, name: str, host: Mapping[str, str]) -> None:
+        """Judges a node again as it was, with more known of its host."""
+        standing = self.standings[name]
+        assert standing.view
+        standing.view = replace(standing.view, host={**standing.view.host, **host})
+        standing.judgement = judge(standing.view, standing.attempts)
+
     def view(self, name: str) -> View:
         with self.observer.lock:
             return self._view(Views(self.observer.state, self.catalog, self.wanted, time.time()), name)
@@ -140,7 +149,11 @@ class Engine:
                     self._logs.refresh(pod, container, older_than=pause)
                     behind |= self._logs.behind(pod, container)
         self.standings[name] = Standing(
-            judgement, before.since if before and same else now, behind, attempts if clue else []
+            judgement,
+            before.since if before and same else now,
+            behind,
+            view if clue else None,
+            attempts if clue else [],
         )
 
     def _act(self, now: float) -> None:

@@ -1,5 +1,6 @@
 """Judges one machine: how its links would stand if time ran out now, and whether to wait. Pure."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -38,7 +39,7 @@ def judge(view: View, attempts: Sequence[Attempt] = ()) -> Judgement:
 
     clue = node_clue(view)
     if node and not clue:
-        proven.update(["node"], _proven_by_registration(view, pools))
+        proven.update(["node"], _proven_by_registration(view, pools), _proven_by_host(view))
         clue = resource_clue(view, node, pools)
         if clue and node.cordoned and not view.wanted.owned and not view.taints("remediation"):
             clue = view.catalog.clue("node-cordoned", evidence=clue.evidence)  # it may be under repair
@@ -73,6 +74,11 @@ def _proven_by_registration(view: View, pools: list[Pool]) -> set[Link]:
     if not plugins or not all(pod.settled for pod in plugins) or not any(pool.allocatable for pool in pools):
         return set()
     return {"driver", "runtime"} if pools[0].vendor == "nvidia" else {"driver"}
+
+
+def _proven_by_host(view: View) -> set[Link]:
+    drivers = set(re.findall(r"(?m)^PCI .* class (?:03|12)\w+ driver (\S+)$", "\n".join(view.host.values())))
+    return {"driver"} if drivers and drivers <= {"nvidia", "amdgpu"} else set()
 
 
 def _probe_clue(view: View, probed: list[Probing]) -> Clue | None:

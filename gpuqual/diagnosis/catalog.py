@@ -79,7 +79,12 @@ class Catalog:
 
     def signatures(self, seen: Sightings) -> list[tuple[Rule, Clue]]:
         return [
-            (rule, rule.clue(evidence=[seen[p].line for p in rule.match + rule.also if p in seen]))
+            (
+                rule,
+                rule.clue(
+                    evidence=[seen[p].line for p in (*[p for p in rule.match if p in seen][:2], *rule.also)]
+                ),
+            )
             for rule in self.rules
             if rule.fires(seen)
         ]

@@ -13,6 +13,7 @@ from gpuqual.chain.logs import fetch_log, has_log
 from gpuqual.chain.observer import PATHS
 from gpuqual.chain.outcome import EXCUSABLE
 from gpuqual.errors import GpuqualError
+from gpuqual.evidence.host import inspect_hosts
 from gpuqual.evidence.index import EVIDENCE_INDEX, Index, SavedProbe
 from gpuqual.kube.api import Api, ApiError
 from gpuqual.kube.objects import Json, Pod
@@ -29,10 +30,12 @@ _OPERATOR_RESOURCES = {
 
 
 def collect_evidence(engine: Engine, folder: Path, inspect_host: bool) -> list[str]:
-    """Returns notes on what could not be saved. Nothing here changes the verdict."""
+    """Returns notes on what could not be saved. A look at a host can change a diagnosis, never a verdict."""
     names, left_out = _chosen_nodes(engine)
     if not names:
         return []
+    failed = [name for name in names if engine.standings[name].judgement.result.verdict == "failed"]
+    notes = inspect_hosts(engine, failed) if inspect_host else []
     with engine.observer.lock:
         state = engine.observer.state
         attempts = [attempt for name in names for attempt in engine.standings[name].attempts]
@@ -66,9 +69,11 @@ def collect_evidence(engine: Engine, folder: Path, inspect_host: bool) -> list[s
     }
     parts |= _logs(api, pods)
     parts |= {f"logs/{a.pod.key}/probe.log": partial(redact, a.log) for a in attempts if a.pod and a.log}
+    views = [view for name in names if (view := engine.standings[name].view)]
+    parts |= {file: partial(redact, text) for view in views for file, text in view.host.items()}
     with ThreadPoolExecutor(8) as pool:
         missed = [problem for problem in pool.map(partial(_save, folder), parts, parts.values()) if problem]
-    notes = [f"Evidence was saved for {len(names)} of the {len(names) + left_out} troubled nodes."] * bool(
+    notes += [f"Evidence was saved for {len(names)} of the {len(names) + left_out} troubled nodes."] * bool(
         left_out
     )
     return notes + [

@@ -6,9 +6,10 @@ from gpuqual.knowledge import whole_number
 from gpuqual.kube.objects import DaemonSet, Json, Node, Taint
 
 # https://kubernetes.io/docs/concepts/workloads/controllers/daemonset/#taints-and-tolerations
+# not-ready is not among them, but it goes a moment after the node is Ready.
 _ALWAYS_TOLERATED = {
     f"node.kubernetes.io/{name}"
-    for name in ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")
+    for name in ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable", "not-ready")
 }
 
 

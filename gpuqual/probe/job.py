@@ -32,6 +32,7 @@ class Request:
     # The user's own container, in place of the probe. With an image alone, the image's command runs.
     image: str = ""
     command: tuple[str, ...] = ()
+    inspect_host: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ def build_job(name: str, request: Request, settings: Settings) -> Json:
     pod = job["spec"]["template"]
     _fill_pod(pod["spec"], request, settings)
     pod = merge(pod, settings.overlay)
+    if request.inspect_host:
+        pod = merge(pod, template("host-overlay.yaml"))
     # After the overlay, which can't undo these.
     labels = {OWNER_LABEL: settings.owner, PROBE_LABEL: name}
     gpus = {"limits": {request.resource: request.units}} if request.units else {}
@@ -94,7 +97,9 @@ def _fill_pod(spec: Json, request: Request, settings: Settings) -> None:
     container = spec["containers"][0]
     container["image"] = request.image or settings.image or probe_image(request.vendor, settings.mirror)
     command = request.command
-    if request.image:  # its needs are unknown
+    if request.inspect_host:
+        command = ("python3", "-c", _file("host.py"))
+    elif request.image:  # its needs are unknown
         container["resources"] = {"limits": {}}
         container["securityContext"]["readOnlyRootFilesystem"] = False
     elif not command:

@@ -147,9 +147,10 @@ def read_rocm_smi(text: str) -> Listing:
     gpus = []
     for name, card in sections.items():
         if re.fullmatch(r"card\d+", name):
-            names = [
-                card[key] for key in ("card series", "device name", "device id", "gpu id") if key in card
-            ]
-            model = min(names, key=lambda name: name.startswith("0x"), default="")
+            # With no name to give, it prints the vendor's id as the series.
+            names = [card.get(key, "0x") for key in ("card series", "device name")]
+            model = next(
+                (name for name in names if name[:2] != "0x"), card.get("device id", card.get("gpu id", ""))
+            )
             gpus.append(Gpu(pci_device(card.get("pci bus", "")), model))
     return Listing(tuple(gpus), sections.get("system", {}).get("driver version", ""))

@@ -151,6 +151,7 @@ class LocalCluster(ExitStack):
             **credential.files("/etc/pki/kubelet"),
         }
         machine.ask("write", files=_ETC | files)
+        machine.ask("plug_in_gpus")
         if node.hardware.fault != "driver-not-loaded":
             machine.ask(
                 "load_driver", after=SLOW_DRIVER_SECONDS if node.hardware.fault == "slow-driver" else 0

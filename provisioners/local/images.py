@@ -96,7 +96,10 @@ def _build(entry: Path, libraries: dict[str, Path], grpc: list[Path]) -> None:
 
 
 def _launcher(module: str, function: str) -> str:
-    return f"#!/usr/local/bin/python3\nfrom local.fakegpu.{module} import {function}\nraise SystemExit({function}())\n"
+    return (
+        f"#!/usr/local/bin/python3\nfrom local.fakegpu.{module} import {function}\n"
+        f"raise SystemExit({function}())\n"
+    )
 
 
 def _add_library(tree: Tree, path: str, api: type) -> None:

@@ -95,6 +95,9 @@ class Agent:
             return False
         return True
 
+    def plug_in_gpus(self) -> None:
+        gpu.plug_in()
+
     def load_driver(self, after: float) -> None:
         threading.Timer(after, gpu.load_driver).start() if after else gpu.load_driver()
 

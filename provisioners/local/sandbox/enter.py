@@ -56,6 +56,9 @@ def _become_mapped_root() -> None:
     os.setresgid(0, 0, 0)
     os.setresuid(0, 0, 0)
     os.umask(0o022)
+    # As when root has given itself another id in an outer user namespace. kubelet would rewrite sysctls.
+    if os.access("/proc/sys/kernel/panic", os.W_OK):
+        raise OSError(0, "the cluster's root would be the machine's root, so it is not started")
 
 
 def _outlive(init: int) -> NoReturn:

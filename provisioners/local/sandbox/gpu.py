@@ -10,11 +10,35 @@ SYS_CLASS = "/run/sys-class"  # every container sees this as /sys/class
 GUARDED = "/run/guarded"  # files with the owner and mode that udev gives AMD's devices
 
 
+_PCI, _MODULES = Path("/sys/bus/pci"), Path("/sys/module")
+
+
+def plug_in() -> None:
+    """Puts the GPUs on the node's PCI bus, in place of the real machine's devices and modules."""
+    hardware = Hardware.load(SYS_CLASS)
+    for folder in filter(Path.exists, (_PCI, _MODULES)):
+        linux.mount("tmpfs", folder, "tmpfs", options="mode=755")
+    identity = (
+        ("0x10de", "0x20b0", "0x030200") if hardware.vendor == "nvidia" else ("0x1002", "0x74a1", "0x120000")
+    )
+    for gpu in range(hardware.gpus if _PCI.exists() else 0):
+        device = _PCI / f"devices/0000:{hardware.bus(gpu):02x}:00.0"
+        device.mkdir(parents=True)
+        for name, value in zip(("vendor", "device", "class"), identity, strict=True):
+            (device / name).write_text(f"{value}\n")
+
+
 def load_driver() -> None:
     hardware = Hardware.load(SYS_CLASS)
     if hardware.vendor == "amd":
         _publish_topology(hardware)
-    files = {file for device in hardware.devices() for file in device.files}
+    module = "nvidia" if hardware.vendor == "nvidia" else "amdgpu"
+    for device in _PCI.glob("devices/*"):
+        (device / "driver").symlink_to(f"../../drivers/{module}")
+    if hardware.gpus and _MODULES.exists():
+        (_MODULES / module).mkdir()
+        (_MODULES / module / "version").write_text(f"{hardware.driver}\n")
+    files = {file for each in hardware.devices() for file in each.files}
     for file in sorted(files, key=lambda file: file == hardware.control_file):  # that one says "loaded"
         linux.bind("/dev/null", Path(file))
         if hardware.vendor == "amd":

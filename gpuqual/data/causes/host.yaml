@@ -1,0 +1,33 @@
+# Signatures for the summaries that manifests/probes/host.py writes.
+
+- cause: driver-not-loaded
+  link: driver
+  explanation: The GPU is on the PCI bus, but no kernel driver has claimed it.
+  fix: >-
+    Use an image that ships the driver, or let the GPU operator install it. If it is installed, see that it
+    was built for the running kernel, run `modprobe nvidia` or `modprobe amdgpu`, and read `dmesg`.
+  rank: -2
+  match: '^PCI \S+ vendor (10de device \w+ class 03\w+|1002 device \w+ class (0380|1200)) driver none$'
+  source: https://www.kernel.org/doc/html/latest/PCI/sysfs-pci.html
+  sample: 'PCI 0000:00:1e.0 vendor 10de device 2237 class 0302 driver none'
+
+- cause: other-driver-holds-gpu
+  link: driver
+  explanation: Another kernel driver, nouveau or vfio-pci, has claimed the GPU, so the vendor's driver can't.
+  fix: Blacklist nouveau, or remove the GPU's id from vfio-pci's options. Rebuild the initramfs and reboot.
+  match: '^PCI \S+ vendor \w+ device \w+ class (03|12)\w+ driver (nouveau|vfio-pci)$'
+  unless: '^PCI .* driver (nvidia|amdgpu)$'
+  source: https://www.kernel.org/doc/html/latest/PCI/sysfs-pci.html
+  sample: 'PCI 0000:00:1e.0 vendor 10de device 1eb8 class 0302 driver nouveau'
+
+- cause: runtime-not-configured
+  link: runtime
+  explanation: The device plugin can't load NVML, and containerd has no NVIDIA runtime that could inject it.
+  fix: Install the NVIDIA Container Toolkit, run `nvidia-ctk runtime configure --set-as-default`, and restart containerd.
+  match: 'could not load NVML|Incompatible (platform|strategy) detected'
+  also: '^containerd has the runtimes \['
+  unless: '^containerd has the runtimes \[[^\]]*nvidia'
+  source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/README.md
+  sample: |
+    E0828 19:05:31.402455 1 factory.go:112] Incompatible strategy detected auto
+    containerd has the runtimes [runc], the default runc, and CDI off

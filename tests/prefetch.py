@@ -1,0 +1,22 @@
+"""Fetches the programs that the cluster tests use. The tests themselves stay off the network."""
+
+import platform
+import sys
+
+from gpuqual.provisioners.local.programs.cache import program
+
+from gpuqual.errors import Inconclusive
+
+PROGRAMS = [
+    *(("kubernetes", version) for version in ("1.30", "1.34")),
+    ("kubectl", "1.34"),
+    *((name, "") for name in ("etcd", "containerd", "runc", "cni", "helm")),
+]
+
+if __name__ == "__main__":
+    try:
+        for name, version in PROGRAMS:
+            print(program(name, version, lambda doing, done=None: None))
+    except Inconclusive as error:
+        print(error, *error.evidence, sep="\n  ")
+        sys.exit(platform.machine() == "x86_64")  # conda-forge has no Kubernetes for other processors

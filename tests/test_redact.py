@@ -1,0 +1,51 @@
+import pytest
+
+from gpuqual.redact import redact, redact_data
+
+SECRET = "s3cr3tv4lu3xyz"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"password={SECRET}",
+        f'password = "two {SECRET}"',
+        f'{{"api_key": "{SECRET}"}}',
+        f'msg="{{\\"token\\":\\"{SECRET}\\"}}"',
+        f"AWS_SECRET_ACCESS_KEY={SECRET}",
+        f"NGC_API_KEY: {SECRET}",
+        f"client-key-data: {SECRET}",
+        f'auth = "{SECRET}"',
+        f"Authorization: Bearer {SECRET}",
+        f"kubeadm join --token {SECRET}",
+        f"https_proxy=http://user:{SECRET}@proxy.example:3128",
+        f"https://bucket.example/file?X-Amz-Signature={SECRET}&x=1",
+        f"-----BEGIN EC PRIVATE KEY-----\n{SECRET}\n-----END EC PRIVATE KEY-----",
+        f"eyJhbGciOiJSUzI1NiJ9.{SECRET}.signature",
+        f"k8s-aws-v1.{SECRET}{SECRET}",
+    ],
+)
+def test_secrets_are_masked(line):
+    assert SECRET not in redact(line)
+    assert "[masked]" in redact(line)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'no runtime for "nvidia" is configured',
+        "GPU-00000000-0000-4000-8000-000000000001",
+        "Required key not available",
+    ],
+)
+def test_evidence_is_not(line):
+    assert redact(line) == line
+
+
+def test_in_objects_a_secret_is_known_by_its_name():
+    data = {
+        "env": [{"name": "HF_TOKEN", "value": SECRET}, {"name": "MODE", "value": "auto"}],
+        "args": ["--password", SECRET],
+    }
+    assert SECRET not in str(redact_data(data))
+    assert redact_data(data)["env"][1]["value"] == "auto"
