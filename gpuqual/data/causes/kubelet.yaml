@@ -1,0 +1,340 @@
+# kubelet and containerd: what keeps any node from joining or running pods.
+
+- cause: kubelet-flag-removed
+  link: node
+  decisive: true
+  explanation: >-
+    kubelet exits at start on an unknown flag. Its unit or extra arguments pass one that this version has removed,
+    as 1.27 did --container-runtime and 1.24 did --network-plugin.
+  fix: >-
+    Remove the flag from kubelet's unit, drop-ins and user data, or use an image release that is built for this
+    Kubernetes version.
+  rank: 3
+  match:
+    - 'failed to parse kubelet flag'
+    - 'kubelet(\[\d+\])?: .*unknown flag: --'
+  source: https://github.com/awslabs/amazon-eks-ami/issues/1398
+  sample: '"command failed" err="failed to parse kubelet flag: unknown flag: --network-plugin"'
+
+- cause: kubelet-feature-gate-removed
+  link: node
+  decisive: true
+  explanation: kubelet exits at start, because it is given a feature gate that this version has removed or locked.
+  fix: Remove the gate, such as DevicePlugins, from kubelet's flags and configuration.
+  rank: 4
+  match:
+    - 'kubelet.*(unrecognized feature gate|cannot set feature gate \w+ to \w+, feature is locked)'
+    - 'failed to set feature gates from initial flags-based config'
+  source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
+  sample: 'kubelet[2000]: "command failed" err="failed to set feature gates from initial flags-based config: unrecognized feature gate: DevicePlugins"'
+
+- cause: kubelet-label-refused
+  link: node
+  decisive: true
+  explanation: >-
+    kubelet exits at start, because --node-labels has a label that is malformed or in a reserved kubernetes.io
+    namespace, such as node-role.kubernetes.io.
+  fix: Use a label in your own domain, or set it through the API after the node joins.
+  rank: 3
+  match:
+    - 'unknown (reserved )?''kubernetes\.io'' or ''k8s\.io'' labels specified with --node-labels'
+    - 'failed to validate kubelet flags: invalid node labels'
+  source: https://github.com/kubernetes/kubernetes/issues/85503
+  sample: 'failed to validate kubelet flags: unknown ''kubernetes.io'' or ''k8s.io'' labels specified with --node-labels: [node-role.kubernetes.io/gpu]'
+
+- cause: kubelet-config-invalid
+  link: node
+  decisive: true
+  explanation: kubelet exits at start, because its configuration is malformed or holds a value that it refuses.
+  fix: Correct what the message names, in the configuration or in the user data that writes it.
+  match:
+    - 'failed to validate kubelet (configuration|flags)'
+    - 'failed to load kubelet config file.*(failed to decode|cannot unmarshal|yaml: line)'
+  source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
+  sample: '"command failed" err="failed to validate kubelet configuration, error: invalid configuration: imageGCLowThresholdPercent must be less than imageGCHighThresholdPercent"'
+
+# kubeadm's kubelet loops on this until the join, so it is not decisive.
+- cause: kubelet-not-configured
+  link: node
+  explanation: >-
+    kubelet has no configuration or kubeconfig file: the bootstrap or join step that writes them never ran, or
+    failed.
+  fix: >-
+    Run the join (kubeadm join, nodeadm or bootstrap.sh) and read its output. On a custom AMI the user data must
+    do so.
+  rank: -2
+  match:
+    - 'failed to load kubelet config file.*no such file or directory'
+    - 'failed to run Kubelet.*(kubeconfig|kubelet\.conf|ca\.crt): no such file or directory'
+    - 'kubelet\.service: Failed to load environment files'
+  unless: 'Successfully registered node'
+  source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
+  sample: '"command failed" err="failed to load kubelet config file, path: /var/lib/kubelet/config.yaml, error: open /var/lib/kubelet/config.yaml: no such file or directory"'
+
+- cause: cgroup-v1-refused
+  link: node
+  decisive: true
+  explanation: From Kubernetes 1.35, kubelet refuses to start on a host that uses cgroup v1.
+  fix: >-
+    Use an image with cgroup v2, or boot with systemd.unified_cgroup_hierarchy=1. For a while, failCgroupV1: false
+    allows v1.
+  rank: 3
+  match: 'kubelet is configured to not run on a host using cgroup v1'
+  source: https://kubernetes.io/docs/concepts/architecture/cgroups/
+  sample: 'failed to validate kubelet configuration, error: kubelet is configured to not run on a host using cgroup v1.'
+
+- cause: kubelet-cgroup-driver-mismatch
+  link: node
+  decisive: true
+  explanation: >-
+    kubelet and the container runtime use different cgroup drivers, systemd and cgroupfs. A rewritten runtime
+    configuration often loses SystemdCgroup.
+  fix: >-
+    Use systemd for both: cgroupDriver in kubelet, and SystemdCgroup = true for every containerd runtime, nvidia
+    included.
+  rank: 2
+  match: 'kubelet cgroup driver: \S+ is different from docker cgroup driver'
+  source: https://github.com/kubernetes/kubernetes/issues/43805
+  sample: 'misconfiguration: kubelet cgroup driver: "cgroupfs" is different from docker cgroup driver: "systemd"'
+
+- cause: cri-unavailable
+  link: node
+  explanation: >-
+    The container runtime does not serve the CRI v1 API. containerd's CRI plugin is disabled or failed to load its
+    configuration, or containerd is older than 1.6.
+  fix: >-
+    Take cri out of disabled_plugins, look for "failed to load plugin" in containerd's journal, and undo a bad
+    edit of config.toml. Upgrade an old containerd.
+  rank: 1
+  match:
+    - 'unknown service runtime\.v1(alpha2)?\.(Runtime|Image)Service'
+    - 'CRI v1 runtime API is not implemented'
+  source: https://kubernetes.io/docs/setup/production-environment/container-runtimes/
+  sample: 'failed to run Kubelet: validate service connection: CRI v1 runtime API is not implemented for endpoint "unix:///run/containerd/containerd.sock"'
+
+# Only a symptom: the toolkit restarts containerd on healthy nodes, and a bad edit of its configuration tells more.
+- cause: unknown
+  link: node
+  kind: symptom
+  explanation: The container runtime is down, so kubelet can't run, and the evidence does not say why.
+  fix: Read `journalctl -u containerd`, and try its configuration with `containerd config dump`.
+  match:
+    - 'Failed to start .*containerd container runtime'
+    - 'failed to run Kubelet: .*(containerd|crio|dockerd)\.sock.*(no such file or directory|connection refused)'
+  source: https://github.com/bottlerocket-os/bottlerocket/issues/1346
+  sample: '[FAILED] Failed to start containerd container runtime.'
+
+- cause: kubelet-swap-on
+  link: node
+  decisive: true
+  explanation: kubelet refuses to start, because the machine has swap on.
+  fix: Run `swapoff -a` and take swap out of /etc/fstab, or set failSwapOn to false.
+  rank: 3
+  match:
+    - 'failed to run Kubelet: running with swap on is not supported'
+    - '\[ERROR Swap\]'
+  source: https://github.com/aws/karpenter-provider-aws/blob/main/website/content/en/preview/troubleshooting.md
+  sample: '"command failed" err="failed to run Kubelet: running with swap on is not supported, please disable swap!"'
+
+- cause: kubelet-state-stale
+  link: node
+  decisive: true
+  explanation: >-
+    kubelet exits at start, because the CPU or memory manager's checkpoint was written under another policy or
+    hardware layout.
+  fix: Drain the node, delete cpu_manager_state or memory_manager_state in /var/lib/kubelet, and restart kubelet.
+  rank: 2
+  match: 'please drain this node and delete the (CPU|memory) manager checkpoint file'
+  source: https://github.com/kubernetes/kubernetes/issues/79603
+  sample: 'could not restore state from checkpoint: configured policy "static" differs from state checkpoint policy "none", please drain this node and delete the CPU manager checkpoint file'
+
+- cause: kubelet-unauthorized
+  link: node
+  explanation: >-
+    The API server rejects kubelet as Unauthorized. On EKS, the node's IAM role has no access entry or aws-auth
+    mapping, or the user data names another cluster.
+  fix: >-
+    Add an EC2_LINUX access entry for the node role, or map it in aws-auth, without its path. Elsewhere, renew the
+    bootstrap token or kubelet's certificate.
+  rank: 1
+  match:
+    - 'Unable to register node .*with API server.*Unauthorized'
+    - 'waiting for CSINode publishing: Unauthorized'
+    - 'kubelet.*failed to list \*v1\.\w+: Unauthorized'
+    - 'Failed to ensure lease exists.*Unauthorized'
+  unless: 'Successfully registered node'
+  source: https://github.com/awslabs/amazon-eks-ami/issues/1837
+  sample: '"Unable to register node with API server" err="Unauthorized" node="gpu-node-1"'
+
+- cause: kubelet-name-refused
+  link: node
+  explanation: >-
+    kubelet's identity does not match its node's name, so it may not register. On EKS, the aws-auth entry has the
+    wrong username or groups, or the hostname is not the private DNS name.
+  fix: >-
+    Map the role to system:node:{{EC2PrivateDNSName}} in system:bootstrappers and system:nodes, and check the
+    VPC's DNS and DHCP options.
+  rank: 1
+  match: 'Unable to register node .*(is not allowed to modify node|cannot create resource "nodes")'
+  unless: 'Successfully registered node'
+  source: https://github.com/aws/karpenter-provider-aws/blob/main/website/content/en/preview/troubleshooting.md
+  sample: '"Unable to register node with API server" err="nodes "gpu-a" is forbidden: node "gpu-b" is not allowed to modify node "gpu-a""'
+
+- cause: api-server-unreachable
+  link: node
+  explanation: >-
+    kubelet can't reach the API server. A security group, route, DNS or proxy is in the way, or the private
+    endpoint is off.
+  fix: >-
+    Allow port 443 from the node's security group to the cluster's. Turn on private endpoint access, or give the
+    subnet a NAT gateway that the public endpoint allows.
+  match:
+    - '(Unable to register node|waiting for CSINode publishing).*(i/o timeout|no such host|no route to host|network is unreachable|Client\.Timeout exceeded)'
+    - 'kubelet.*failed to list \*v1\.Node.*(i/o timeout|no such host)'
+  unless: 'Successfully registered node'
+  source: https://github.com/aws/karpenter-provider-aws/blob/main/website/content/en/preview/troubleshooting.md
+  sample: '"Unable to register node with API server" err="Post "https://api.example.com/api/v1/nodes": dial tcp 192.0.2.10:443: i/o timeout"'
+
+- cause: api-server-untrusted
+  link: node
+  explanation: >-
+    kubelet does not trust the API server's certificate. It was given another cluster's certificate authority or
+    endpoint, or its clock is wrong.
+  fix: Put this cluster's endpoint and certificate authority in the user data, and check the time.
+  rank: 1
+  match: '(Unable to register node|waiting for CSINode publishing).*x509:'
+  unless: 'Successfully registered node'
+  source: https://github.com/aws/karpenter-provider-aws/blob/main/website/content/en/preview/troubleshooting.md
+  sample: '"Unable to register node with API server" err="tls: failed to verify certificate: x509: certificate signed by unknown authority"'
+
+# Every node prints this for its first seconds, so it needs a sign that the state has lasted.
+- cause: cni-not-initialized
+  link: node
+  explanation: The node joined, but its CNI network plugin never initialised, so it stays NotReady.
+  fix: >-
+    See that the CNI's DaemonSet (aws-node on EKS) is installed, tolerates the GPU node's taints and starts there,
+    and read its log.
+  rank: -4
+  match: 'cni plugin not initialized|cni config uninitialized|No CNI configuration file in'
+  also: 'Unhealthy nodes in the kubernetes cluster|\sNotReady +\S+ +(\d\d+m|\d+[hd])|(aws-node|calico-node|cilium|kube-flannel-ds)-\w+ +\d/\d +\S*CrashLoopBackOff'
+  unless: 'status is now: NodeReady|nvidia-container-(runtime|cli)|no runtime for "'
+  source: https://github.com/aws/karpenter-provider-aws/blob/main/website/content/en/preview/troubleshooting.md
+  sample: |
+    gpu-node-1   NotReady   <none>   45m   v1.32.0
+    container runtime network not ready: NetworkReady=false message:Network plugin returns error: cni plugin not initialized
+
+- cause: sandbox-image-unavailable
+  link: node
+  explanation: >-
+    containerd can't pull its sandbox (pause) image, so no pod starts. The cached image was garbage collected or
+    left behind by a moved data folder, or a rewritten containerd configuration names another.
+  fix: >-
+    Use an image release that pins the pause image, or set sandbox_image to one that needs no credentials. On AL2,
+    restart sandbox-image.service.
+  rank: 1
+  match:
+    - 'failed to get sandbox image "'
+    - 'sandbox-image\.service(: Failed with result| failed)'
+  source: https://github.com/awslabs/amazon-eks-ami/issues/1597
+  sample: 'Failed to create pod sandbox: failed to get sandbox image "localhost/kubernetes/pause": failed to pull image'
+
+- cause: node-disk-full
+  link: node
+  explanation: >-
+    The node ran out of disk space (ephemeral storage), so image pulls fail and kubelet evicts pods. GPU images
+    are many gigabytes, and a default 20 GiB volume is too small.
+  fix: Give the node a larger volume, or put containerd's data on instance storage.
+  match:
+    - 'The node was low on resource: ephemeral-storage|had condition: \[?DiskPressure'
+    - '(failed to (pull|extract|register layer)|failed to copy: write).*no space left on device'
+  source: https://github.com/bottlerocket-os/bottlerocket/issues/4663
+  sample: 'Failed to pull image "example.com/trainer:1": failed to extract layer: write /var/lib/containerd/tmp/libcudnn.so: no space left on device'
+
+- cause: device-checkpoint-corrupt
+  link: resource
+  explanation: >-
+    kubelet can't read its device manager checkpoint, which is corrupt or from another version, so its record of
+    GPUs is wrong.
+  fix: >-
+    Drain the node, delete /var/lib/kubelet/device-plugins/kubelet_internal_checkpoint, and restart kubelet and
+    the device plugin.
+  rank: 1
+  match:
+    - 'failing to read checkpoint file.*(corrupted|cannot unmarshal|unexpected end of JSON|invalid character)'
+    - 'kubelet_internal_checkpoint.*(corrupted|cannot unmarshal)'
+  source: https://github.com/kubernetes/kubernetes/issues/102880
+  sample: '"Continue after failing to read checkpoint file. Device allocation info may NOT be up-to-date" err="checkpoint is corrupted"'
+
+- cause: registry-rate-limit
+  link: resource
+  inconclusive: true
+  explanation: The registry is rate limiting image pulls, which says nothing about the node.
+  fix: Log in to the registry with a pull secret, use a mirror, or wait.
+  match:
+    - 'toomanyrequests: (You have reached your|Rate exceeded|Data limit exceeded)'
+    - 'failed to pull.*429 Too Many Requests'
+  source: https://github.com/kata-containers/kata-containers/issues/10109
+  sample: 'Failed to pull image "rocm/k8s-device-plugin": 429 Too Many Requests - Server message: toomanyrequests: You have reached your pull rate limit.'
+
+- cause: unknown
+  link: node
+  kind: symptom
+  explanation: kubelet exits as it starts, and the evidence does not say why.
+  fix: Read the last error before the exit in `journalctl -u kubelet`.
+  match:
+    - 'kubelet\.service: (Main process exited, code=exited, status=[1-9]|Start request repeated too quickly)'
+    - 'Dependency failed for (Kubernetes )?Kubelet'
+  unless: 'Successfully registered node'
+  source: https://github.com/eksctl-io/eksctl/issues/4532
+  sample: 'systemd[1]: kubelet.service: main process exited, code=exited, status=255/n/a'
+
+# Fallbacks for EKS and AMD. A slug's first entry is the one that code uses, so these must sort after harness.yaml.
+
+- cause: unknown
+  link: driver
+  kind: symptom
+  explanation: The amdgpu driver could not be built or loaded, and the evidence does not say why.
+  fix: Read `dmesg` on the node, and the whole log of the KMM build and worker pods.
+  match:
+    - 'could not insert ''?amd(gpu|kcl)''?:'
+    - 'error building image: error building stage.*amdgpu'
+  source: https://github.com/ROCm/gpu-operator/issues/66
+  sample: 'modprobe: ERROR: could not insert ''amdgpu'': Invalid argument'
+
+- cause: unknown
+  link: smi
+  kind: symptom
+  explanation: ROCm's tools find no GPU, and the evidence does not say why.
+  fix: Compare `rocminfo` on the host and in the pod, and check the pod's access to /dev/kfd and /dev/dri.
+  match:
+    - 'WARNING: No AMD GPUs specified'
+    - 'hsa api call failure at'
+    - 'AMDSMI_STATUS_(DRIVER_NOT_LOADED|INIT_ERROR)|RSMI_STATUS_INIT_ERROR'
+  source: https://github.com/ROCm/legacy-rocm-build/issues/1752
+  sample: 'WARNING: No AMD GPUs specified'
+
+- cause: unknown
+  link: compute
+  kind: symptom
+  explanation: A HIP call failed, and the evidence does not say why.
+  fix: >-
+    Run it again with AMD_LOG_LEVEL=3, read `dmesg`, and see that the image's ROCm version supports the host's
+    amdgpu driver.
+  match:
+    - 'RuntimeError: HIP error:'
+    - '\bhip\w+ failed: hipError'
+    - 'hiprtcCompileProgram failed'
+  source: https://github.com/ROCm/gpu-operator/issues/330
+  sample: 'RuntimeError: HIP error: invalid argument'
+
+- cause: unknown
+  link: node
+  kind: symptom
+  explanation: A GPU machine did not launch or join, and the evidence does not say why.
+  fix: Read the Auto Scaling group's activities, and the instance's console output.
+  match:
+    - 'AsgInstanceLaunchFailures'
+    - 'timed out \(after \S+\) waiting for at least \d+ nodes to join'
+    - 'AWS::EKS::Nodegroup/\w+: CREATE_FAILED'
+  source: https://github.com/eksctl-io/eksctl/issues/4532
+  sample: 'Error: timed out (after 25m0s) waiting for at least 1 nodes to join the cluster and become ready in "gpu"'
