@@ -1,0 +1,179 @@
+# k3s and RKE2, which bundle containerd and generate its configuration at every start.
+
+- cause: runtime-not-default
+  link: runtime
+  explanation: >-
+    k3s and RKE2 add the nvidia runtime but keep runc as the default runtime, and they regenerate config.toml at
+    each start, which undoes edits. A pod with no runtime class gets no driver libraries.
+  fix: >-
+    Give the device plugin and GPU pods runtimeClassName: nvidia, or set `default-runtime: nvidia` in the node's
+    config.yaml and restart k3s or RKE2.
+  match:
+    - &no-nvml 'could not load NVML|Incompatible (platform|strategy) detected|invalid device discovery strategy|(NVML|init failed): ERROR_LIBRARY_NOT_FOUND'
+    - &no-smi 'exec: "?nvidia-smi"?: executable file not found|executable file .nvidia-smi. not found'
+    - 'libcuda\.so(\.1)?: cannot open shared object file'
+  also:
+    - &k3s '\+(k3s|rke2r)\d|-k3s\d|/rancher/(k3s|rke2)/|\b(k3s|rke2)(-agent|-server)?(\[\d|\.service)'
+    - '^(\S*:)?\s*\[plugins.*runtimes\.\W?nvidia|Found nvidia container runtime'
+  unless: 'default_runtime_name = .nvidia'
+  source: https://github.com/k3s-io/k3s/issues/8248
+  sample: |
+    k3s[811]: level=info msg="Found nvidia container runtime at /usr/bin/nvidia-container-runtime"
+    Incompatible platform detected
+
+- cause: containerd-template-outdated
+  link: runtime
+  rank: 3
+  explanation: >-
+    A complete config.toml.tmpl replaces the containerd configuration that k3s or RKE2 would generate, so the
+    nvidia runtime that it detects is never added.
+  fix: >-
+    Remove the template, or have it extend the built-in one with {{ template "base" . }}, and restart. Give the
+    plugin and GPU pods runtimeClassName: nvidia.
+  match:
+    - *no-nvml
+    - *no-smi
+    - &no-handler 'no runtime for "?nvidia[\w-]*"? is configured'
+  also: 'Using containerd (config )?template at|^-r\S+ .*config(-v3)?\.toml\.tmpl|^\$ .*\b(cat|wget|curl|cp|tee|head) .*config(-v3)?\.toml\.tmpl|^config(-v3)?\.toml +config(-v3)?\.toml\.tmpl|^config(-v3)?\.toml\.tmpl\s*$'
+  unless:
+    - &has-runtime '^(\S*:)?\s*\[plugins.*runtimes\.\W?nvidia'
+    - 'template "base"'
+    - 'toml\.tmpl.?: No such file'
+  source: https://github.com/k3s-io/k3s/issues/7594
+  sample: |
+    level=info msg="Using containerd template at /var/lib/rancher/k3s/agent/etc/containerd/config.toml.tmpl"
+    Incompatible platform detected
+
+- cause: containerd-template-breaks-cni
+  link: node
+  explanation: >-
+    A custom config.toml.tmpl replaces the containerd configuration that k3s or RKE2 would generate, and lacks its
+    CNI paths, so the node stays NotReady. The operator's toolkit writes such a template if CONTAINERD_CONFIG
+    names one.
+  fix: >-
+    Remove the template and restart: the nvidia runtime is detected without it. On k3s, point the toolkit at
+    config.toml.
+  match: 'cni plugin not initialized|cni config uninitialized'
+  also:
+    - 'Using containerd (config )?template at|^-r\S+ .*config(-v3)?\.toml\.tmpl|^\$ .*\b(cat|wget|curl|cp|tee|head) .*config(-v3)?\.toml\.tmpl|^config(-v3)?\.toml +config(-v3)?\.toml\.tmpl|^config(-v3)?\.toml\.tmpl\s*$|CONTAINERD_CONFIG\W+(value\W+)?\S*toml\.tmpl'
+    - '\b(Kubelet)?NotReady\b'
+  unless:
+    - 'template "base"'
+    - 'toml\.tmpl.?: No such file'
+  source: https://github.com/k3s-io/k3s/issues/7594
+  sample: |
+    level=info msg="Using containerd template at /var/lib/rancher/k3s/agent/etc/containerd/config.toml.tmpl"
+    Ready   False   KubeletNotReady   container runtime network not ready: cni plugin not initialized
+
+- cause: containerd-template-invalid
+  link: node
+  decisive: true
+  explanation: >-
+    k3s or RKE2 can't render its containerd template, and exits. A custom config.toml.tmpl uses fields that this
+    version lacks; v1.28.3+k3s1 had that bug in its own template, on nodes with the nvidia runtime.
+  fix: >-
+    Remove config.toml.tmpl or reduce it to {{ template "base" . }} and your additions. If there is none, upgrade
+    k3s.
+  match:
+    - 'template: compiled_template:\d'
+    - 'can''t evaluate field \w+ in type \*?templates\.Containerd'
+  source: https://github.com/k3s-io/k3s/issues/8754
+  sample: 'level=fatal msg="template: compiled_template:119:21: executing "compiled_template" at <.SystemdCgroup>: can''t evaluate field SystemdCgroup in type templates.ContainerdRuntimeConfig"'
+
+- cause: containerd-runtime-defined-twice
+  link: node
+  decisive: true
+  explanation: >-
+    containerd's configuration defines a table twice, so containerd does not start. On k3s and RKE2, a
+    config.toml.tmpl that adds the nvidia runtime collides with the one detected automatically.
+  fix: Take the nvidia runtime out of the template, and restart.
+  match: 'failed to (load|unmarshal) TOML.*(duplicated tables|table \S+ already exists)'
+  also: *k3s
+  source: https://github.com/FootprintAI/Containarium/issues/1444
+  sample: 'containerd: failed to load TOML: /var/lib/rancher/k3s/agent/etc/containerd/config.toml: (58, 2): duplicated tables'
+
+- cause: k3s-default-runtime-not-found
+  link: node
+  decisive: true
+  explanation: >-
+    k3s or RKE2 is told to use nvidia as its default runtime, and exits because nvidia-container-runtime is not on
+    the service's PATH.
+  fix: >-
+    Install the NVIDIA Container Toolkit first, or add its folder (the operator's is /usr/local/nvidia/toolkit) to
+    the service's PATH.
+  match: 'default runtime nvidia\S* was not found'
+  source: https://github.com/k3s-io/k3s/blob/master/pkg/agent/containerd/runtimes.go
+  sample: 'level=fatal msg="default runtime nvidia was not found"'
+
+- cause: runtime-not-configured
+  link: runtime
+  explanation: >-
+    k3s and RKE2 look for nvidia-container-runtime on their PATH only as they start, and did not find it. Their
+    nvidia RuntimeClass exists either way, and they don't read /etc/containerd/config.toml.
+  fix: >-
+    Install the NVIDIA Container Toolkit, and then restart k3s or RKE2. With the GPU operator, give its toolkit
+    their CONTAINERD_CONFIG and CONTAINERD_SOCKET.
+  match: *no-handler
+  also: *k3s
+  unless:
+    - *has-runtime
+    - 'Found nvidia container runtime'
+    - 'nvidia-container-toolkit-daemonset'
+  source: https://github.com/k3s-io/k3s/blob/master/pkg/agent/containerd/runtimes.go
+  sample: |
+    Kubelet Version:  v1.31.4+k3s1
+    failed to get sandbox runtime: no runtime for "nvidia" is configured
+
+- cause: toolkit-wrong-containerd-socket
+  link: runtime
+  rank: 2
+  explanation: >-
+    The operator's toolkit uses the standard containerd socket and configuration paths, and k3s and RKE2 keep
+    theirs elsewhere.
+  fix: >-
+    In toolkit.env, set CONTAINERD_SOCKET to /run/k3s/containerd/containerd.sock and CONTAINERD_CONFIG to
+    /var/lib/rancher/k3s/agent/etc/containerd/config.toml (rke2 for k3s on RKE2).
+  match: 'unable to (signal|restart) containerd: .*unable to dial|Error signaling containerd, attempt [4-9]'
+  also: *k3s
+  source: https://github.com/NVIDIA/gpu-operator/issues/238
+  sample: |
+    Kubelet Version:  v1.30.5+rke2r1
+    unable to signal containerd: unable to dial: dial unix /runtime/sock-dir/containerd.sock: connect: no such file or directory
+
+- cause: runtime-not-configured
+  link: runtime
+  rank: -1
+  explanation: >-
+    The operator's toolkit has not added the nvidia runtime to the containerd that k3s or RKE2 runs. By default it
+    edits /etc/containerd/config.toml, which they don't read.
+  fix: >-
+    In toolkit.env, set CONTAINERD_SOCKET to /run/k3s/containerd/containerd.sock and CONTAINERD_CONFIG to
+    /var/lib/rancher/k3s/agent/etc/containerd/config.toml (rke2 for k3s on RKE2).
+  match: *no-handler
+  also:
+    - *k3s
+    - 'nvidia-container-toolkit-daemonset-\w+\s+1/1\s+Running'
+  unless: '/run/k3s/containerd/containerd\.sock'
+  source: https://github.com/k3s-io/k3s/issues/8248
+  sample: |
+    Kubelet Version:  v1.30.5+k3s1
+    nvidia-container-toolkit-daemonset-aaaaa   1/1   Running   0   40m
+    no runtime for "nvidia" is configured
+
+- cause: cgroup-driver-mismatch
+  link: runtime
+  rank: -4
+  explanation: >-
+    Pods of the nvidia runtime are killed and recreated again and again. Older k3s set SystemdCgroup for runc
+    only, so the nvidia runtime puts them in the wrong cgroup.
+  fix: Upgrade k3s, or set SystemdCgroup = true in the nvidia runtime's options.
+  match: 'Pod sandbox changed, it will be killed and re-created'
+  also:
+    - 'v1\.2[4-7]\.\d+\+(k3s|rke2)'
+    - 'Runtime ?Class ?Name: +nvidia'
+    - 'SandboxChanged.*\(x\d+ over'
+  source: https://github.com/k3s-io/k3s/issues/7130
+  sample: |
+    Kubelet Version:  v1.25.7+k3s1
+    Runtime Class Name:  nvidia
+    Normal  SandboxChanged  5s (x9 over 4m)  kubelet  Pod sandbox changed, it will be killed and re-created.

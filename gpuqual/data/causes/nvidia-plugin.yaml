@@ -1,0 +1,669 @@
+# NVIDIA's device plugin, MIG manager, operator and DRA driver, and Node Feature Discovery.
+
+# The device plugin
+
+- cause: plugin-cannot-reach-kubelet
+  link: resource
+  explanation: >-
+    The device plugin can't register, because kubelet's socket does not answer in the folder that it mounts. The
+    hostPath is wrong for this kubelet, or kubelet is down.
+  fix: >-
+    Mount the host folder that holds kubelet.sock, normally /var/lib/kubelet/device-plugins, and read kubelet's
+    journal.
+  match: &cannot-register 'Could not register device plugin|Could not contact Kubelet'
+  unless: &did-register 'Registered device plugin (for|with)'
+  next: 'ls -l /var/lib/kubelet/device-plugins'
+  source: https://github.com/NVIDIA/k8s-device-plugin/issues/82
+  sample: 'Could not register device plugin: context deadline exceeded'
+
+- cause: plugin-wrong-kubelet-path
+  link: resource
+  explanation: >-
+    The device plugin can't register, and a kubelet folder other than /var/lib/kubelet is in use. The plugin's
+    hostPath is not the folder that holds kubelet.sock.
+  fix: >-
+    Mount the folder that holds kubelet.sock. That is /var/lib/kubelet/device-plugins on k3s and whatever
+    --root-dir says; MicroK8s has its own.
+  match: *cannot-register
+  also: '/agent/kubelet/device-plugins|/var/snap/microk8s/\S*kubelet|/var/lib/k0s/kubelet|--root-dir[= ]'
+  unless: *did-register
+  source: https://github.com/k3s-io/k3s/issues/2664
+  sample: |
+    Path: /var/lib/rancher/k3s/agent/kubelet/device-plugins
+    Could not register device plugin: context deadline exceeded
+
+- cause: selinux-denies-plugin
+  link: resource
+  rank: 2
+  explanation: >-
+    The device plugin may not create or reach its socket in kubelet's folder. SELinux denies that to an
+    unprivileged container.
+  fix: Run the plugin privileged or with the SELinux type spc_t.
+  match:
+    - 'listen unix \S*device-plugins/\S+ bind: permission denied'
+    - 'avc: +denied.*comm="?nvidia-device.*kubelet\.sock'
+  source: https://github.com/NVIDIA/k8s-device-plugin/issues/55
+  sample: 'Could not start device plugin for ''nvidia.com/gpu'': listen unix /var/lib/kubelet/device-plugins/nvidia-gpu.sock: bind: permission denied'
+
+- cause: plugin-api-mismatch
+  link: resource
+  decisive: true
+  rank: 2
+  explanation: The plugin speaks a device plugin API that this kubelet does not serve.
+  fix: Use a current release of the device plugin.
+  match:
+    - 'unknown service (deviceplugin|v1beta1|v1alpha2?)\.Registration'
+    - 'requested API version "?\S+ is not supported by kubelet'
+  source: https://github.com/NVIDIA/k8s-device-plugin/issues/10
+  sample: 'Could not register device plugin: rpc error: code = Unimplemented desc = unknown service deviceplugin.Registration'
+
+- cause: inotify-limit-reached
+  link: resource
+  rank: 2
+  explanation: >-
+    The device plugin can't watch kubelet's folder, because the node has used up its inotify instances or watches.
+  fix: >-
+    Raise the sysctls fs.inotify.max_user_instances and fs.inotify.max_user_watches on the node, and restart the
+    plugin.
+  match: 'failed to create FS watcher.*(too many open files|no space left on device)'
+  source: https://github.com/NVIDIA/gpu-operator/issues/441
+  sample: 'Error: failed to create FS watcher: too many open files'
+
+- cause: plugin-wrong-kubelet-path
+  link: resource
+  decisive: true
+  rank: 2
+  explanation: The folder for kubelet's device plugin sockets is not mounted in the plugin's container.
+  fix: Mount the host's /var/lib/kubelet/device-plugins at that same path.
+  match: 'failed to create FS watcher.*no such file'
+  source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/cmd/nvidia-device-plugin/main.go
+  sample: 'failed to create FS watcher for /var/lib/kubelet/device-plugins/: no such file or directory'
+
+- cause: plugin-config-invalid
+  link: resource
+  decisive: true
+  explanation: The device plugin rejects its configuration file or flags, and exits.
+  fix: >-
+    Correct the ConfigMap or Helm values as the error says, and restart the plugin. A config file needs `version:
+    v1`.
+  match:
+    - 'unable to (load config: unable to )?finalize config'
+    - 'unable to validate flags: '
+    - 'invalid --(device-list-strategy|device-id-strategy|device-discovery-strategy) option'
+    - 'unknown MIG strategy'
+  source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/cmd/nvidia-device-plugin/main.go
+  sample: 'error starting plugins: unable to load config: unable to finalize config: unable to parse config file: unknown version: v2'
+
+- cause: sharing-config-invalid
+  link: resource
+  decisive: true
+  rank: 1
+  explanation: >-
+    The plugin's time-slicing or MPS sharing configuration is invalid. Each shared resource needs a name, at least
+    2 replicas, and devices that exist.
+  fix: Correct sharing.timeSlicing or sharing.mps in the ConfigMap, and restart the plugin.
+  match:
+    - 'number of replicas must be >= 2'
+    - 'unable to parse config file.*no resources? (name )?specified'
+    - 'devices to be replicated, but only'
+    - 'unable to get IDs of devices to replicate'
+  source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/api/config/v1/replicas.go
+  sample: 'unable to finalize config: unable to parse config file: unmarshal error: number of replicas must be >= 2'
+
+- cause: plugin-config-not-found
+  link: resource
+  rank: 1
+  explanation: >-
+    The configuration that the node's nvidia.com/device-plugin.config label or the default names is not a key of
+    the plugin's ConfigMap.
+  fix: Make the label, or config.default, match a key of the ConfigMap.
+  match:
+    - 'specified config \S+ does not exist'
+    - 'no config was set, no default was provided'
+  source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/cmd/config-manager/main.go
+  sample: 'main.go:132] "specified config tesla-t4 does not exist"'
+
+- cause: plugin-configmap-missing
+  link: resource
+  explanation: >-
+    A pod of the GPU stack mounts a ConfigMap that is not in its namespace, such as the one for time-slicing, so
+    it can't start.
+  fix: Create the ConfigMap in the stack's namespace, or correct its name in the values.
+  match: 'MountVolume\.SetUp failed for volume .*configmap "?\S*(time-?slic|device-plugin|plugin-config|mig-|mps)\S* not found'
+  source: https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/gpu-sharing.rst
+  sample: 'MountVolume.SetUp failed for volume "time-slicing-config" : configmap "time-slicing-config" not found'
+
+- cause: mps-with-mig
+  link: resource
+  decisive: true
+  rank: 2
+  explanation: MPS sharing is configured together with MIG, which the device plugin does not support.
+  fix: Use MPS with the MIG strategy none, or share MIG devices by time-slicing.
+  match:
+    - 'mig-strategy=mixed is not supported with MPS'
+    - '(sharing using MPS|MPS sharing) is not supported for MIG devices'
+  source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/internal/plugin/mps.go
+  sample: 'unable to validate flags: using --mig-strategy=mixed is not supported with MPS'
+
+- cause: mps-daemon-not-running
+  link: resource
+  rank: 1
+  explanation: >-
+    The plugin shares GPUs through MPS, and the MPS control daemon is not running or not reachable, so nothing is
+    registered.
+  fix: >-
+    Deploy the MPS control daemon with the same mps root, see that the node has nvidia.com/mps.capable=true, and
+    read the daemon's log.
+  match:
+    - 'error waiting for MPS daemon'
+    - 'using MPS requires --mps-root'
+    - 'failed to start NVIDIA MPS command'
+  unless: 'MPS daemon is healthy'
+  source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/internal/plugin/mps.go
+  sample: 'Failed to start plugin: error waiting for MPS daemon: error checking MPS daemon health: failed to send command to MPS daemon: exit status 1'
+
+- cause: sharing-config-invalid
+  link: resource
+  decisive: true
+  rank: 2
+  explanation: The MPS configuration asks for more replicas than the GPU allows clients.
+  fix: Lower sharing.mps replicas to 48 or fewer, or 16 before Volta.
+  match: 'maximum allowed replicas exceeded'
+  source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/cmd/mps-control-daemon/mps/device.go
+  sample: 'invalid MPS configuration: invalid device maximum allowed replicas exceeded: 64 > 48'
+
+- cause: plugin-cdi-without-driver
+  link: runtime
+  rank: 1
+  explanation: >-
+    The plugin is set to a CDI device list strategy, and finds no NVML. Its nvidiaDriverRoot is not where the
+    driver is, or its pod does not use the NVIDIA runtime.
+  fix: >-
+    Set nvidiaDriverRoot to the driver's root on the host, or give the plugin runtimeClassName: nvidia.
+  match:
+    - 'CDI --device-list-strategy options are only supported on NVML-based systems'
+    - 'failed to (create|generate|get) CDI spec.*(libcuda|libnvidia-ml)\.so'
+  source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/cmd/nvidia-device-plugin/main.go
+  sample: 'unable to validate flags: CDI --device-list-strategy options are only supported on NVML-based systems'
+
+- cause: tegra-not-detected
+  link: runtime
+  rank: 2
+  explanation: >-
+    The node is a Jetson (Tegra) board, whose integrated GPU has no NVML, and the plugin did not get the Tegra
+    files that it looks for instead.
+  fix: Use device plugin 0.13 or later with a current toolkit, and run it under the nvidia runtime.
+  match: 'could not load NVML|Incompatible (platform|strategy) detected|invalid device discovery strategy|(NVML|init failed): ERROR_LIBRARY_NOT_FOUND'
+  also: '\d-tegra\b|^# R\d\d \(release\)|jetson'
+  unless: 'Detected Tegra platform'
+  source: https://github.com/NVIDIA/k8s-device-plugin/issues/132
+  sample: |
+    Kernel Version:  4.9.253-tegra
+    Failed to initialize NVML: could not load NVML library.
+
+- cause: plugin-too-old-for-gpu
+  link: resource
+  decisive: true
+  rank: 1
+  explanation: >-
+    NVML does not report memory for this GPU, as on unified-memory systems such as GB10, and this plugin version
+    treats that as fatal.
+  fix: Upgrade the device plugin, or the operator that ships it.
+  match: 'error (building Device|visiting device).*error getting device memory\S*( info)?: Not Supported'
+  source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/internal/rm/device_map.go
+  sample: 'error building GPU device map: error visiting device: error building Device: error getting device memory: Not Supported'
+
+- cause: plugin-found-no-devices
+  link: resource
+  rank: -1
+  explanation: >-
+    The device plugin started and found no GPU to advertise. None is visible in its container, or MIG mode is on
+    and the MIG strategy does not match.
+  fix: >-
+    Run `nvidia-smi -L` on the host and in the plugin's pod. Check its runtime class, NVIDIA_VISIBLE_DEVICES and
+    MIG strategy.
+  match: 'No devices found\. Waiting indefinitely'
+  unless: *did-register
+  source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/cmd/nvidia-device-plugin/main.go
+  sample: 'I0420 10:00:01.000003 1 main.go:287] No devices found. Waiting indefinitely.'
+
+- cause: stack-pod-out-of-memory
+  link: resource
+  explanation: >-
+    A pod of the GPU stack is OOMKilled: its memory limit is too low for this node or the cluster's size.
+  fix: Raise that pod's memory limit.
+  match:
+    - '^(\S+ +)?(\S*nvidia\S*device-plugin|gpu-operator|\S*node-feature-discovery|gpu-feature-discovery)\S* +\d+/\d+ +OOMKilled'
+    - 'Killed process \d+ \((nvidia-device-p|gpu-operator|nfd-master)'
+    - '^ +(nvidia-device-plugin(-ctr)?|gpu-operator):\s*\n(    .*\n)* +Reason: +OOMKilled'
+  source: https://github.com/NVIDIA/gpu-operator/issues/208
+  sample: 'gpu-operator-7d9c6b5f48-aaaaa   0/1   OOMKilled   6   14m'
+
+# MIG
+
+- cause: mig-enabled-without-instances
+  link: resource
+  rank: 1
+  explanation: >-
+    MIG mode is on for a GPU that has no MIG instances, so the plugin has nothing to advertise. Instances don't
+    survive a reboot.
+  fix: >-
+    Create instances, with the label nvidia.com/mig.config or `nvidia-smi mig -cgi PROFILE -C`, or turn MIG off
+    with `nvidia-smi -mig 0`. Then restart the plugin.
+  match:
+    - 'device \S+ has no MIG devices configured'
+    - 'No MIG devices associated with'
+    - 'device with migEnabled=true was not configured correctly'
+    - 'has MIG mode enabled but no configured MIG devices'
+    - 'at least one MIG device is enabled but empty'
+  source: https://github.com/NVIDIA/k8s-device-plugin/issues/253
+  sample: 'invalid MIG configuration: at least one device with migEnabled=true was not configured correctly: device 0 has no MIG devices configured'
+
+- cause: mig-strategy-mismatch
+  link: resource
+  explanation: >-
+    The MIG strategy is single, which needs every GPU on the node in the same MIG mode with one profile, and they
+    differ.
+  fix: Set the MIG strategy to mixed, or partition all GPUs alike.
+  match:
+    - 'must (all )?be configured with the same migEnabled value'
+    - 'more than one MIG device type present on node'
+    - 'Invalid configuration detected for mig-strategy=single'
+    - 'gpu\.product[=:] ?\S+-MIG-INVALID'
+  source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/internal/rm/device_map.go
+  sample: 'error building device map: all devices on the node must be configured with the same migEnabled value'
+
+- cause: mig-monitor-not-permitted
+  link: resource
+  rank: 1
+  explanation: >-
+    With MIG on, the plugin or GFD may not read the parent GPU's details: it has insufficient permissions without
+    the MIG monitor capability.
+  fix: Run it privileged or with SYS_ADMIN, and set NVIDIA_MIG_MONITOR_DEVICES=all. Upgrade the plugin.
+  match:
+    - 'error getting (device|parent) memory( info)?: Insufficient Permissions'
+    - '(error visiting (MIG )?device|failed to (get|construct|create) .*label).*Insufficient Permissions'
+    - '(fatal|panic):? ?nvml: Insufficient Permissions'
+  source: https://github.com/NVIDIA/k8s-device-plugin/issues/399
+  sample: 'error getting MIG profile for MIG device at index ''(0, 0)'': error getting parent memory info: Insufficient Permissions'
+
+- cause: mig-config-failed
+  link: resource
+  explanation: >-
+    The MIG manager could not apply the MIG configuration that the node's nvidia.com/mig.config label asks for.
+  fix: Read its log. Stop the GPU's clients, see that the profile suits this GPU, and set the label again.
+  match:
+    - 'mig\.config\.state"?[=:] ?"?failed'
+    - 'mig\.config\.state'' node label to ''failed'''
+    - 'error applying MIG configuration'
+  unless: 'mig\.config\.state"?[=:] ?"?success'
+  source: https://github.com/NVIDIA/mig-parted/blob/main/cmd/nvidia-mig-parted/apply/apply.go
+  sample: 'nvidia.com/mig.config.state=failed'
+
+- cause: mig-profile-invalid
+  link: resource
+  rank: 1
+  explanation: >-
+    The MIG configuration that was asked for is not in the MIG manager's ConfigMap, or its profiles don't exist or
+    fit on this GPU model.
+  fix: Choose profiles that `nvidia-smi mig -lgip` lists, and a configuration name that the ConfigMap has.
+  match:
+    - 'selected mig-config not present'
+    - 'MIG profile "?\S+ not found on this GPU'
+    - 'error attempting multiple config orderings'
+    - 'cannot set MIG (mode|config) on non MIG-capable GPU'
+  source: https://github.com/NVIDIA/mig-parted/blob/main/pkg/mig/config/config.go
+  sample: 'error selecting MIG config: selected mig-config not present: all-1g.6gb'
+
+- cause: mig-gpu-in-use
+  link: resource
+  rank: 2
+  explanation: MIG can't be reconfigured while a process holds the GPU.
+  fix: >-
+    Drain the node's GPU pods and stop host clients such as DCGM, or reboot, and apply the MIG configuration
+    again.
+  match:
+    - 'error (clearing|setting|destroying).*(MIG|instance).*(In use by another client|ERROR_IN_USE)'
+    - 'Unable to (enable|disable) MIG Mode.*In use by another client'
+  source: https://github.com/NVIDIA/mig-parted/blob/main/pkg/mig/config/config.go
+  sample: 'error clearing MigConfig: error destroying Compute instance for profile ''(0, 0)'': In use by another client'
+
+- cause: mig-mode-needs-reboot
+  link: resource
+  rank: 2
+  explanation: The change of MIG mode waits for a GPU reset, which can't be done here, as in a VM with passthrough.
+  fix: Reboot the node, or set WITH_REBOOT=true for the MIG manager.
+  match:
+    - 'error resetting all GPUs'
+    - 'MIG mode is in pending (enable|disable) state'
+    - 'MIG mode change did not take effect after rebooting'
+  source: https://github.com/NVIDIA/mig-parted/blob/main/cmd/nvidia-mig-parted/apply/mode.go
+  sample: 'error applying MIG configuration with hooks: error resetting all GPUs: exit status 255'
+
+# The operator and Node Feature Discovery
+
+- cause: pod-security-refuses-stack
+  link: driver
+  rank: 1
+  explanation: >-
+    Pod Security admission, or a like policy, refuses the driver's pods, which need privileges and host paths.
+  fix: >-
+    Label their namespace pod-security.kubernetes.io/enforce=privileged, or grant their service accounts a
+    privileged policy.
+  match: 'nvidia-driver-daemonset\S* is forbidden: (violates PodSecurity|PodSecurityPolicy|unable to validate against any)'
+  source: https://github.com/NVIDIA/gpu-operator/issues/185
+  sample: 'Error creating: pods "nvidia-driver-daemonset-aaaaa" is forbidden: violates PodSecurity "baseline:latest": privileged'
+
+- cause: pod-security-refuses-stack
+  link: resource
+  rank: 2
+  explanation: >-
+    Pod Security admission, or a like policy, refuses the GPU stack's pods, which need privileges and host paths.
+  fix: >-
+    Label their namespace pod-security.kubernetes.io/enforce=privileged, or grant their service accounts a
+    privileged policy.
+  match: '(nvidia|nvdp|gpu-operator|gpu-feature-discovery|node-feature-discovery|nfd-|amdgpu)\S* is forbidden: (violates PodSecurity|PodSecurityPolicy|unable to validate against any)'
+  source: https://github.com/NVIDIA/gpu-operator/issues/314
+  sample: 'Error creating: pods "nvidia-device-plugin-aaaaa" is forbidden: violates PodSecurity "baseline:latest": hostPath volumes'
+
+- cause: priority-class-quota-missing
+  link: resource
+  rank: 1
+  explanation: >-
+    The GPU stack's pods use the priority class system-node-critical, which this cluster, like GKE, allows outside
+    kube-system only with a ResourceQuota for it.
+  fix: >-
+    Create a ResourceQuota in their namespace, scoped to the priority classes system-node-critical and
+    system-cluster-critical.
+  match:
+    - 'insufficient quota to match these scopes: \[\{PriorityClass'
+    - 'pods with system-(node|cluster)-critical priorityClass is not permitted'
+  also: 'nvidia|amd\.com/gpu|\bcuda|\brocm|\bgpu'
+  source: https://github.com/NVIDIA/gpu-operator/issues/660
+  sample: 'daemonset/nvidia-device-plugin  Error creating: insufficient quota to match these scopes: [{PriorityClass In [system-node-critical system-cluster-critical]}]'
+
+- cause: operator-too-old-for-kubernetes
+  link: resource
+  decisive: true
+  explanation: >-
+    The operator uses an API that this Kubernetes version has removed, such as RuntimeClass v1beta1 or
+    PodSecurityPolicy, so it deploys nothing.
+  fix: Upgrade the GPU operator to a release that supports this Kubernetes version, with psp.enabled=false.
+  match: 'no matches for kind "?(RuntimeClass|PodSecurityPolicy)"? in version "?\S+v1beta1'
+  also: 'ClusterPolicy|gpu-operator'
+  source: https://github.com/NVIDIA/gpu-operator/issues/575
+  sample: 'controllers.ClusterPolicy  Reconciler error  no matches for kind "RuntimeClass" in version "node.k8s.io/v1beta1"'
+
+- cause: operator-crds-outdated
+  link: resource
+  explanation: The operator's CRDs are missing or older than the operator. Helm does not upgrade CRDs by itself.
+  fix: Apply the chart's CRDs, or upgrade with operator.upgradeCRD=true.
+  match:
+    - 'no matches for kind "?(ClusterPolicy|NVIDIADriver|NodeFeature\w*)"? in version'
+    - 'ValidationError\(ClusterPolicy\.spec.*unknown field'
+    - 'failed to list \*v1alpha1\.NodeFeature\w*: the server could not find'
+  source: https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/upgrade.rst
+  sample: 'no matches for kind "NVIDIADriver" in version "nvidia.com/v1alpha1"'
+
+- cause: cluster-policy-invalid
+  link: resource
+  decisive: true
+  explanation: >-
+    The operator refuses the ClusterPolicy, because its settings contradict each other or another resource.
+  fix: Correct the values as the error says. Keep one ClusterPolicy or one GPUCluster, never both.
+  match:
+    - 'error validating clusterpolicy'
+    - 'the NRI Plugin cannot be enabled when'
+    - 'ClusterPolicy and GPUCluster cannot co-exist'
+  source: https://github.com/NVIDIA/gpu-operator/blob/main/controllers/state_manager.go
+  sample: 'error validating clusterpolicy: the NRI Plugin cannot be enabled when CDI is disabled'
+
+- cause: operands-disabled-by-label
+  link: resource
+  explanation: >-
+    A nvidia.com/gpu.deploy label on the node keeps the operator's device plugin off it. It was set to false, or
+    an unfinished driver upgrade or MIG change left it paused.
+  fix: Set the label to true or remove it, once any upgrade has ended.
+  # Bottlerocket and GKE run a plugin of their own, and set the label on purpose.
+  match:
+    - 'nvidia\.com/gpu\.deploy\.(operands|device-plugin)"?(=|: ?)"?(false|paused-for)'
+    - 'Operands are disabled for node'
+  unless:
+    - &kernel-ran 'Test PASSED|^\s*PASSED!|^Result = PASS|validations are successful|nvidia-operator-validator-\w+\s+1/1\s+Running|tensor\(.*device=.cuda'
+    - 'Allocatable:\s*\n( +\S+: +\S+ *\n)* +(nvidia|amd)\.com/gpu: +"?[1-9]|com/gpu"?:\s*"?[1-9]\d*"?,?\s*"?pods"?:\s*"?\d\d|allocatable.*com/gpu.*\n"?[1-9]\d*"?\s*$'
+  source: https://github.com/NVIDIA/gpu-operator/blob/main/controllers/state_manager.go
+  sample: 'nvidia.com/gpu.deploy.operands=false'
+
+- cause: node-set-for-vms
+  link: resource
+  explanation: >-
+    The node's nvidia.com/gpu.workload.config label gives its GPUs to virtual machines, so the operator registers
+    none for containers.
+  fix: Set the label to container, or run the pod on another node.
+  match: 'Insufficient nvidia\.com/gpu\b'
+  also: 'gpu\.workload\.config"?(=|: ?)"?vm-'
+  source: https://github.com/NVIDIA/gpu-operator/blob/main/controllers/state_manager.go
+  sample: |
+    nvidia.com/gpu.workload.config=vm-passthrough
+    0/2 nodes are available: 2 Insufficient nvidia.com/gpu.
+
+- cause: gpu-label-missing
+  link: resource
+  rank: -1
+  explanation: >-
+    The operator sees no GPU node, because none has Node Feature Discovery's (NFD) label for NVIDIA's PCI vendor
+    id. NFD is absent, does not run on the GPU nodes, or sees no GPU there.
+  fix: >-
+    See that the NFD worker runs on the GPU node and tolerates its taints, and that `lspci -d 10de:` lists the
+    GPU.
+  # A healthy operator prints these until NFD has labelled a node.
+  match:
+    - 'NFD labels missing in the cluster'
+    - 'No NFD labels? found'
+    - 'No GPU node (found|can be found|in the cluster)'
+    - 'reason"?: +"?(NoGPUNodes|NFDLabelsMissing)'
+  unless: 'NodeCount"?: ?[1-9]|gpu\.present"?(=|: ?)"?true|nvidia-(driver|device-plugin)-daemonset-\w+\s+\d/\d'
+  source: https://github.com/NVIDIA/gpu-operator/blob/main/controllers/clusterpolicy_controller.go
+  sample: 'controllers.ClusterPolicy  WARNING: NFD labels missing in the cluster, GPU nodes cannot be discovered.'
+
+- cause: nfd-master-unreachable
+  link: resource
+  explanation: >-
+    The Node Feature Discovery (NFD) worker can't reach its master, so the node gets no GPU label and the operator
+    deploys nothing there. Pod networking or cluster DNS is usually at fault.
+  fix: See that the NFD master runs, and that pods on this node can resolve and reach its Service.
+  match:
+    - 'failed to connect to \{\S*(node-feature-discovery|nfd)-master'
+    - 'lookup \S*(node-feature-discovery|nfd)-master\S* .*(no such host|i/o timeout)'
+  unless: 'Connectivity change to READY|sending labeling request'
+  source: https://github.com/NVIDIA/gpu-operator/issues/429
+  sample: 'grpc: addrConn.createTransport failed to connect to {gpu-operator-node-feature-discovery-master:8080 <nil> 0 <nil>}. Err: connection error'
+
+- cause: gfd-cannot-write-labels
+  link: resource
+  explanation: >-
+    GPU Feature Discovery may not write to NFD's features.d folder, usually because of SELinux, so the node lacks
+    its GPU labels.
+  fix: Set USE_NODE_FEATURE_API=true in gfd.env, or run GFD privileged.
+  match: 'node-feature-discovery/features\.d\S* permission denied'
+  source: https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/release-notes.rst
+  sample: 'error writing file: open /etc/kubernetes/node-feature-discovery/features.d/gfd-tmp: permission denied'
+
+- cause: chart-refuses-default-namespace
+  link: resource
+  decisive: true
+  explanation: NVIDIA's chart refuses to install into the default namespace.
+  fix: Install with --namespace and --create-namespace.
+  match: 'Set ''allowDefaultNamespace=true'' to bypass'
+  source: https://github.com/NVIDIA/k8s-dra-driver-gpu/blob/main/deployments/helm/dra-driver-nvidia-gpu/templates/validation.yaml
+  sample: |
+    Running in the 'default' namespace is not recommended.
+    Set 'allowDefaultNamespace=true' to bypass this error.
+
+- cause: unknown
+  link: resource
+  kind: symptom
+  explanation: The device plugin has registered no GPU.
+  fix: Read the device plugin's log.
+  match:
+    - 'GPU resources are not discovered by the node'
+    - 'unable to find any allocatable GPU resource'
+    - 'error starting plugins: '
+  source: https://github.com/NVIDIA/gpu-operator/blob/main/cmd/nvidia-validator/main.go
+  sample: 'Error: error validating plugin installation: GPU resources are not discovered by the node'
+
+# The DRA driver
+
+- cause: dra-driver-root-wrong
+  link: resource
+  explanation: >-
+    The DRA driver finds no NVIDIA driver under its nvidiaDriverRoot. That must be / for a host driver,
+    /run/nvidia/driver for the operator's, and /home/kubernetes/bin/nvidia on GKE.
+  fix: Set nvidiaDriverRoot to where the driver is. If it is right, mend the driver's installation first.
+  match:
+    - 'Check failed\. Has the NVIDIA GPU driver been set up'
+    - 'failed to create device library: failed to locate (driver libraries|nvidia-smi)'
+    - 'may want to re-install the DRA driver Helm chart'
+  unless: 'nvidia-smi returned with code 0'
+  source: https://github.com/NVIDIA/k8s-dra-driver-gpu/blob/main/hack/kubelet-plugin-prestart.sh
+  sample: 'Error: error creating driver: failed to create device library: failed to locate driver libraries: error locating "libnvidia-ml.so.1"'
+
+- cause: dra-api-not-served
+  link: resource
+  rank: 1
+  explanation: >-
+    The cluster does not serve the resource.k8s.io API version that the DRA driver or the manifest uses. DRA is on
+    by default only from Kubernetes 1.34.
+  fix: >-
+    Upgrade Kubernetes, or enable the DynamicResourceAllocation feature gate and that API version on every
+    component. Use a driver and manifests that match.
+  match:
+    - 'No supported resource\.k8s\.io API version found'
+    - 'no matches for kind "?(DeviceClass|Resource(Claim|ClaimTemplate|Slice|Class))"? in version'
+    - '(failed to (list|watch) \*\w+\.Resource(Slice|Claim)|failed to fetch ResourceClaim).*the server could not find the requested resource'
+    - 'the server doesn''t have a resource type "?(resourceslice|deviceclass)'
+  source: https://github.com/kubernetes-sigs/dra-driver-nvidia-gpu/issues/766
+  sample: 'no matches for kind "DeviceClass" in version "resource.k8s.io/v1beta1"'
+
+- cause: dra-gpus-need-override
+  link: resource
+  decisive: true
+  explanation: The DRA chart refuses to enable GPUs, because it must not run beside the device plugin on one node.
+  fix: Turn the device plugin off there, and set gpuResourcesEnabledOverride=true.
+  match: 'this DRA driver cannot be deployed alongside the standard GPU device plugin'
+  source: https://github.com/NVIDIA/k8s-dra-driver-gpu/blob/main/deployments/helm/dra-driver-nvidia-gpu/templates/validation.yaml
+  sample: 'when ''resources.gpus.enabled=true'' this DRA driver cannot be deployed alongside the standard GPU device plugin on the same node.'
+
+- cause: dra-existing-mig-devices
+  link: resource
+  decisive: true
+  explanation: >-
+    The GPU has pre-existing MIG devices that belong to no claim, and this DRA driver version refuses to start
+    with them.
+  fix: >-
+    Delete them with `nvidia-smi mig -dci` and `nvidia-smi mig -dgi` and let the driver create them, or upgrade
+    it.
+  match: 'MIG devices found that aren''t prepared to any claim'
+  source: https://github.com/kubernetes-sigs/dra-driver-nvidia-gpu/issues/149
+  sample: 'Error: unable to sync prepared devices from CRD: MIG devices found that aren''t prepared to any claim'
+
+- cause: dra-checkpoint-corrupt
+  link: resource
+  explanation: >-
+    The DRA driver can't read its checkpoint file, as after an upgrade or downgrade that changed its format.
+  fix: >-
+    Drain the node's GPU pods, delete checkpoint.json under /var/lib/kubelet/plugins/*.nvidia.com, and restart the
+    driver's pod.
+  match:
+    - 'unable to get checkpoint: .*(corrupted|checksum)'
+    - 'checkpoint failed checksum verification'
+  source: https://github.com/NVIDIA/k8s-dra-driver-gpu/blob/main/cmd/gpu-kubelet-plugin/device_state.go
+  sample: 'error preparing devices for claim 0000: unable to get checkpoint: checkpoint is corrupted'
+
+- cause: dra-slice-rejected
+  link: resource
+  explanation: >-
+    The API server rejects the DRA driver's ResourceSlice as invalid, so no GPU is published. A driver feature
+    such as DynamicMIG may not suit this GPU or cluster.
+  fix: Turn off the feature that the invalid field belongs to, or upgrade the driver.
+  match: 'ResourceSlice\.resource\.k8s\.io "?\S*nvidia\.com\S* is invalid'
+  source: https://github.com/kubernetes-sigs/dra-driver-nvidia-gpu/issues/1092
+  sample: 'create resource slice: ResourceSlice.resource.k8s.io "node-1-gpu.nvidia.com-aaaaa" is invalid: spec.sharedCounters[0].counters: Required value'
+
+- cause: dra-driver-not-registered
+  link: resource
+  rank: -1
+  explanation: >-
+    The DRA driver's kubelet plugin has not registered with kubelet. Its pod does not run on the node, or it
+    mounts the wrong kubelet folder.
+  fix: >-
+    See that the kubelet-plugin pod runs there, and that its plugin and registrar paths are under kubelet's root
+    folder.
+  match:
+    - 'DRA driver \S*nvidia\.com is not registered'
+    - 'plugin name \S*nvidia\.com not found in the list of registered DRA plugins'
+  source: https://github.com/kubernetes-sigs/dra-driver-nvidia-gpu/issues/814
+  sample: 'Failed to prepare dynamic resources: DRA driver gpu.nvidia.com is not registered'
+
+- cause: dra-device-class-missing
+  link: resource
+  explanation: >-
+    The claim names a DeviceClass that does not exist. The DRA driver is not installed, or was installed with GPUs
+    turned off.
+  fix: Install the DRA driver with resources.gpus.enabled=true, or correct deviceClassName.
+  match: 'device class \S*(nvidia|amd)\.com does not exist'
+  source: https://github.com/kubernetes/kubernetes/blob/master/pkg/scheduler/framework/plugins/dynamicresources/dynamicresources.go
+  sample: '0/2 nodes are available: request gpu: device class gpu.nvidia.com does not exist.'
+
+- cause: dra-imex-driver-too-old
+  link: resource
+  decisive: true
+  explanation: The DRA driver's IMEXDaemonsWithDNSNames feature needs a newer GPU driver.
+  fix: Upgrade the GPU driver, or set featureGates.IMEXDaemonsWithDNSNames=false.
+  match: 'IMEXDaemonsWithDNSNames feature requires GPU driver version|minimum version not satisfied for IMEXDaemonsWithDNSNames'
+  source: https://github.com/NVIDIA/k8s-dra-driver-gpu/blob/main/cmd/compute-domain-kubelet-plugin/device_state.go
+  sample: 'driver version validation failed: minimum version not satisfied for IMEXDaemonsWithDNSNames feature'
+
+- cause: dra-imex-channels-missing
+  link: resource
+  explanation: >-
+    The DRA driver's compute-domains container finds no IMEX channel device, which this GPU driver does not
+    provide.
+  fix: Set resources.computeDomains.enabled=false unless you use multi-node NVLink, or upgrade the GPU driver.
+  match: 'error getting (device major|nvcap for IMEX channel).*(imex|/proc/devices)'
+  source: https://github.com/NVIDIA/k8s-dra-driver-gpu/blob/main/cmd/compute-domain-kubelet-plugin/nvlib.go
+  sample: 'error getting device major: error parsing ''/proc/devices'': no entry for nvidia-caps-imex-channels'
+
+- cause: compute-domain-not-ready
+  link: schedule
+  explanation: The pod waits for its ComputeDomain, whose IMEX daemons are not all ready.
+  fix: >-
+    Read the ComputeDomain daemon's log. Disable nvidia-imex.service on the hosts, and see that numNodes matches
+    the workload.
+  match: 'error asserting ComputeDomain Ready'
+  unless: *kernel-ran
+  source: https://github.com/NVIDIA/k8s-dra-driver-gpu/blob/main/cmd/compute-domain-kubelet-plugin/device_state.go
+  sample: 'error preparing devices for claim 0000: error asserting ComputeDomain Ready: current node not ready in ComputeDomain'
+
+- cause: dra-sharing-failed
+  link: schedule
+  explanation: The DRA driver could not set up the time-slicing or MPS sharing that the claim asks for.
+  fix: Check the claim's sharing configuration and the driver's feature gates, and read the MPS control daemon's log.
+  match:
+    - 'MPS control daemon is not yet ready'
+    - 'error starting MPS control daemon'
+    - 'error setting timeslice (config )?for'
+    - 'error (validating|normalizing) GPU config'
+  unless: *kernel-ran
+  source: https://github.com/NVIDIA/k8s-dra-driver-gpu/blob/main/cmd/gpu-kubelet-plugin/device_state.go
+  sample: 'prepare devices failed: error applying config: MPS control daemon is not yet ready: timed out'
+
+- cause: dra-claim-stale
+  link: schedule
+  explanation: >-
+    The claim is allocated a device that the DRA driver no longer has, as after MIG was repartitioned or a GPU was
+    lost.
+  fix: Restart the driver's pod so that it publishes again, and recreate the pod and its claim.
+  match: 'requested device is not allocatable|allocatable not found for device'
+  source: https://github.com/NVIDIA/k8s-dra-driver-gpu/blob/main/cmd/gpu-kubelet-plugin/device_state.go
+  sample: 'prepare devices failed: requested device is not allocatable: gpu-0-mig-19-0-1'
