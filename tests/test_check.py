@@ -177,7 +177,8 @@ spec:
   matchConstraints:
     resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
   validations:
-    - {expression: "has(object.metadata.labels) && 'cost-centre' in object.metadata.labels", message: no cost centre}
+    - expression: has(object.metadata.labels) && 'cost-centre' in object.metadata.labels
+      message: no cost centre
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -266,5 +267,5 @@ def test_a_cluster_with_no_gpu_node_never_passes(tmp_path):
         silent, told = bare.check(tmp_path / "a"), bare.check(tmp_path / "b", "--gpus", "1")
     assert [(ran.code, ran.blame) for ran in (silent, told)] == [
         (3, (None, "no-gpu-nodes")),
-        (1, ("resource", "plugin-missing")),
+        (1, ("resource", "gpu-label-missing")),
     ]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from gpuqual.chain.pools import Pool, registered_gpus
-from gpuqual.diagnosis.clue import Clue, Patience, best
+from gpuqual.diagnosis.clue import UNKNOWN, Clue, Patience, best, why_it_never_joined
 from gpuqual.diagnosis.components import describe
 from gpuqual.diagnosis.stack import pod_texts, why_unregistered
 from gpuqual.diagnosis.view import View
@@ -46,8 +46,10 @@ def _explained(view: View, state: Clue) -> Clue:
         ]
         texts += [("", line) for line in pending]
         state = replace(state, evidence=(*state.evidence, *pending))
-    causes = [each for each in view.catalog.match(texts) if each.kind == "cause" and each.link == "node"]
-    return best(causes) or state
+    known = [each for each in view.catalog.match(texts) if each.kind != "symptom" and each.cause != UNKNOWN]
+    clue = best(each for each in known if each.link == "node" and each.cause != state.cause) or state
+    # Only a failed boot makes a driver's error decisive: on its own, it does not keep a machine out.
+    return why_it_never_joined(clue, known) if clue is not state else state
 
 
 def resource_clue(view: View, node: Node, pools: list[Pool]) -> Clue | None:

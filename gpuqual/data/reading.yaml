@@ -12,14 +12,18 @@ proofs:
     - '^\s*GPU \d+: OK\s*$'  # gpu-burn
     - '^\s*PASSED!\s*$'  # HIP's samples
     - 'tensor\(.*device=.cuda:\d'
-    - '^\$ .*torch.*(device=.cuda|\.cuda\(\)|\.to\(.cuda).*\n(True |\d+ )*-?\d+\.\d*\s*$'
+    - '^\$ .*torch.*(device=.cuda|\.cuda\(\)|\.to\(.cuda).*\n[^:$\n]*[1-9][\d.\])]*\s*$'
     - 'Out of bounds values : 0 OK'  # NCCL's and RCCL's tests
   # GPUs are registered.
   resource:
     - '(nvidia|amd)\.com/gpu"?:\s+"?[1-9]\d*"?,?\s*\n\s*"?pods"?:'
-    - '"(nvidia|amd)\.com/gpu":"[1-9]\d*","pods"'
+    - '"(nvidia|amd)\.com/gpu":"[1-9]\d*","pods":"\d\d'  # not a pod's request, where it is small
     - '"(nvidia|amd)\.com/gpu":"[1-9]\d*","cpu"'
     - '^\$ .*allocatable\.(nvidia|amd)\\?\.com/gpu\}.?\s*\n[1-9]\d*\s*$'
+    - '^\$ .*torch\.cuda\.is_available.*\nTrue\b'
+  # A pod was placed after all.
+  schedule:
+    - 'Scheduled .*Successfully assigned'
 
 gpu_words: 'nvidia|\bcuda|nvml|\bNVRM\b|amdgpu|amd\.com/gpu|rocm|\bGPUs?\b'
 

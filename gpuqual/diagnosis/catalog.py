@@ -58,10 +58,8 @@ class Rule(BaseModel):
         )
 
     def fires(self, seen: Sightings) -> bool:
-        matched = any(pattern in seen for pattern in self.match) and all(
-            pattern in seen for pattern in self.also
-        )
-        return matched and not any(pattern in seen for pattern in self.unless)
+        matched = any(map(seen.printed, self.match)) and all(pattern in seen for pattern in self.also)
+        return matched and not any(map(seen.printed, self.unless))
 
 
 class Catalog:
@@ -102,7 +100,9 @@ def load_catalog(own: tuple[Path, ...] = ()) -> Catalog:
     """The user's rules outrank ours at the same link."""
     files = [file for path in own for file in (_rule_files(path) if path.is_dir() else [path])]
     theirs = [_checked(item) for file in files for item in _entries(file)]
-    ours = [Rule(**entry) for file in _rule_files(DATA / "causes") for entry in load(f"causes/{file.name}")]
+    # Code names a cause by its slug, and means the entry in one of these two files.
+    built_in = sorted(_rule_files(DATA / "causes"), key=lambda file: file.stem not in ("core", "harness"))
+    ours = [Rule(**entry) for file in built_in for entry in load(f"causes/{file.name}")]
     return Catalog(ours + [rule.model_copy(update={"rank": rule.rank + 100}) for rule in theirs])
 
 

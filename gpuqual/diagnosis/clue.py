@@ -1,7 +1,7 @@
 """A clue is one rule's account of what is wrong. The best of them is the diagnosis."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Literal
 
@@ -42,3 +42,13 @@ def best(clues: Iterable[Clue]) -> Clue | None:
         return clue.kind == "symptom", position(clue.link), clue.kind, -clue.rank, clue.patience
 
     return min(clues, key=order, default=None)
+
+
+def why_it_never_joined(state: Clue, others: Iterable[Clue]) -> Clue:
+    """A driver that fails during boot can keep kubelet from starting. Then it is `node` that breaks."""
+    at_boot = best(
+        each for each in others if each.link == "driver" and each.kind == "cause" and not each.patience
+    )
+    if state.kind != "state" or state.cause == "node-not-ready" or not at_boot:
+        return state
+    return replace(at_boot, link="node", evidence=(*at_boot.evidence, *state.evidence))

@@ -1,8 +1,10 @@
 """Looks for many patterns in one pass. They are RE2's, so the time is linear whatever the pattern."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from typing import Any
 
 import re2
@@ -11,6 +13,7 @@ from gpuqual.redact import redact
 
 MAX_LINE = 400  # characters of one line of evidence
 _MARGIN = 4000  # bytes around a match that are masked before the line is cut
+_GREP = re.compile(rb"""(?m)^[^\n$#]{0,60}[$#] .{0,300}?grep (?:-\w+ ){0,5}('[^\n']*'|"[^\n"]*"|\S*)""")
 
 
 def _options(memory: int) -> Any:
@@ -38,6 +41,7 @@ class Sighting:
     source: str
     block: bytes
     block_number: int
+    printed: bool  # if not, somebody only searched for it with grep
 
     @property
     def line(self) -> str:
@@ -69,6 +73,9 @@ class Sightings(dict[str, Sighting]):
 
     blocks = 0
 
+    def printed(self, pattern: str) -> bool:
+        return pattern in self and self[pattern].printed
+
 
 class Patterns:
     _GROUP = 64  # RE2's automaton for a larger set outgrows its cache, and crawls
@@ -85,6 +92,17 @@ class Patterns:
 
     def scan(self, block: bytes, source: str, seen: Sightings, also: "Patterns | None" = None) -> None:
         seen.blocks += 1
+        greps = [match.span(1) for match in islice(_GREP.finditer(block), 50)] if b"grep " in block else []
         for members, searcher in self._groups + (also._groups if also else []):
             for index in searcher.Match(block) or ():
-                seen[members[index]] = Sighting(members[index], source, block, seen.blocks)
+                pattern = members[index]
+                printed = not greps or _found_outside(pattern, block, greps)
+                if printed or not seen.printed(pattern):
+                    seen[pattern] = Sighting(pattern, source, block, seen.blocks, printed)
+
+
+def _found_outside(pattern: str, block: bytes, spans: list[tuple[int, int]]) -> bool:
+    found = compile_pattern(pattern).finditer(block)
+    return any(
+        not any(start <= match.start() and match.end() <= end for start, end in spans) for match in found
+    )

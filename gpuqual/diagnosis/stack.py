@@ -13,7 +13,7 @@ from gpuqual.links import position
 
 _REGISTRARS = ("plugin", "dra")
 _INSTALLERS = ("driver", "toolkit")
-_KEPT_OFF = ("plugin-untolerated-taint", "discovery-untolerated-taint", "gpu-label-missing")
+KEPT_OFF = ("plugin-untolerated-taint", "discovery-untolerated-taint", "gpu-label-missing")
 
 
 def stack_clues(view: View) -> list[Clue]:
@@ -21,7 +21,7 @@ def stack_clues(view: View) -> list[Clue]:
     texts = [text for pod in troubled for text in pod_texts(view, pod)]
     placement = list(placement_clues(view))
     # A stack that can't reach the node leaves its host bare, and the host would only say so.
-    if not any(clue.cause in _KEPT_OFF for clue in placement):
+    if not any(clue.cause in KEPT_OFF for clue in placement):
         texts += view.host.items()
     clues = [_with_telling_lines(view, clue, troubled) for clue in component_clues(view.catalog, troubled)]
     clues += [_in_context(view, clue) for clue in view.catalog.match(texts)]

@@ -10,9 +10,10 @@ from typing import Literal
 from pydantic import BaseModel
 
 from gpuqual.diagnosis.catalog import Catalog
-from gpuqual.diagnosis.clue import UNKNOWN, Clue, Patience, best
+from gpuqual.diagnosis.clue import UNKNOWN, Clue, Patience, best, why_it_never_joined
 from gpuqual.diagnosis.components import telling_lines
 from gpuqual.diagnosis.scan import Patterns, Sighting, Sightings
+from gpuqual.diagnosis.stack import KEPT_OFF
 from gpuqual.errors import InputError
 from gpuqual.evidence.index import EVIDENCE_INDEX
 from gpuqual.knowledge import load
@@ -123,12 +124,15 @@ class Reading:
             for rule, clue in self._catalog.signatures(self._seen)
             if not self._is_history(clue, [self._seen[p] for p in rule.match if p in self._seen], structural)
         ]
+        if any(clue.cause in KEPT_OFF for clue in structural):
+            # The plugin is not on the GPU node, so its complaints come from nodes that have no GPU.
+            signatures = [clue for clue in signatures if clue.cause != "runtime-not-default"]
         clues = self.replayed + structural + signatures
         if self._structure.starting and not any(clue.patience == Patience.NONE for clue in clues):
             summary = "The driver is still being installed. Until then the rest waits, and prints errors."
             return Answer(verdict="inconclusive", summary=summary, next=self._lore["next"]["driver"][::-1])
         if clue := best(clue for clue in clues if not clue.inconclusive or clue.kind == "cause"):
-            return self._broken(clue)
+            return self._broken(why_it_never_joined(clue, clues) if clue.link == "node" else clue)
         if self._recorded:
             return self._recorded
         if proof := self._proof("compute"):
@@ -159,12 +163,16 @@ class Reading:
         )
 
     def _proof(self, link: str) -> Sighting | None:
-        found = [self._seen[pattern] for pattern in self._lore["proofs"][link] if pattern in self._seen]
+        found = [self._seen[pattern] for pattern in self._lore["proofs"][link] if self._seen.printed(pattern)]
         return max(found, key=lambda each: each.place, default=None)
 
     def _is_history(self, clue: Clue, sightings: list[Sighting], structural: list[Clue]) -> bool:
         """A healthy stack prints errors as it starts. They are past if it is then shown to work."""
-        early = position(clue.link) <= position("resource")
+        early, placed = position(clue.link) <= position("resource"), self._proof("schedule")
+        if placed and all(
+            "FailedScheduling" in each.line and each.place < placed.place for each in sightings
+        ):
+            return True
         proof = self._proof("compute") or (
             self._proof("resource") if early and clue.link != "resource" else None
         )

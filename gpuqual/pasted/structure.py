@@ -26,7 +26,7 @@ class Structure:
     def __init__(self, catalog: Catalog) -> None:
         self.state = ClusterState()
         self._catalog = catalog
-        self._saw_daemonsets = False
+        self._saw_daemonsets = self._shows_tolerations = False
         self._rows: dict[str, tables.PodRow] = {}  # a later listing replaces an earlier
         self._daemonset_rows: list[tables.DaemonSetRow] = []
         self._unready_nodes: list[tuple[int, str]] = []
@@ -39,6 +39,7 @@ class Structure:
         self._rows |= {row.pod.name: row for row in tables.pod_rows(rest)}
         self._daemonset_rows += tables.daemonset_rows(rest)
         self._unready_nodes += tables.unready_nodes(rest)
+        self._shows_tolerations |= ".tolerations" in rest
         return rest
 
     def add(self, raw: Json) -> None:
@@ -94,11 +95,17 @@ class Structure:
             return [row for row in self._daemonset_rows if row.component and row.component.role in roles]
 
         plugins, labellers = rows("plugin", "dra"), rows("discovery")
-        if not plugins or any(row.desired for row in plugins):
+        if not plugins:
             return
         evidence = [row.line for row in plugins]
         widest = max(self._daemonset_rows, key=lambda row: row.desired)
-        if labellers and all(row.desired < widest.desired for row in labellers):
+        if any(row.desired for row in plugins):
+            # With no selector it would be everywhere. Whoever pastes its tolerations suspects the same.
+            short = all(row.selector == "<none>" and row.desired < widest.desired for row in plugins)
+            if short and self._shows_tolerations:
+                detail = "The device plugin's DaemonSet misses a node, whose taint it does not tolerate."
+                yield self._catalog.clue("plugin-untolerated-taint", detail, [*evidence, widest.line])
+        elif labellers and all(row.desired < widest.desired for row in labellers):
             detail = (
                 "The NFD worker runs on fewer nodes than others do, as when it does not tolerate a taint."
             )

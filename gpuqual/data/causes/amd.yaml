@@ -802,3 +802,42 @@
   match: 'hipIpc(Get|Open)MemHandle failed'
   source: https://github.com/ROCm/rocm-systems/issues/2209
   sample: 'NCCL WARN hipIpcGetMemHandle failed : invalid argument'
+
+# Fallbacks, which name only the link.
+
+- cause: unknown
+  link: driver
+  kind: symptom
+  explanation: The amdgpu driver could not be built or loaded, and the evidence does not say why.
+  fix: Read `dmesg` on the node, and the whole log of the KMM build and worker pods.
+  match:
+    - 'could not insert ''?amd(gpu|kcl)''?:'
+    - 'error building image: error building stage.*amdgpu'
+  source: https://github.com/ROCm/gpu-operator/issues/66
+  sample: 'modprobe: ERROR: could not insert ''amdgpu'': Invalid argument'
+
+- cause: unknown
+  link: smi
+  kind: symptom
+  explanation: ROCm's tools find no GPU, and the evidence does not say why.
+  fix: Compare `rocminfo` on the host and in the pod, and check the pod's access to /dev/kfd and /dev/dri.
+  match:
+    - 'WARNING: No AMD GPUs specified'
+    - 'hsa api call failure at'
+    - 'AMDSMI_STATUS_(DRIVER_NOT_LOADED|INIT_ERROR)|RSMI_STATUS_INIT_ERROR'
+  source: https://github.com/ROCm/legacy-rocm-build/issues/1752
+  sample: 'WARNING: No AMD GPUs specified'
+
+- cause: unknown
+  link: compute
+  kind: symptom
+  explanation: A HIP call failed, and the evidence does not say why.
+  fix: >-
+    Run it again with AMD_LOG_LEVEL=3, read `dmesg`, and see that the image's ROCm version supports the host's
+    amdgpu driver.
+  match:
+    - 'RuntimeError: HIP error:'
+    - '\bhip\w+ failed: hipError'
+    - 'hiprtcCompileProgram failed'
+  source: https://github.com/ROCm/gpu-operator/issues/330
+  sample: 'RuntimeError: HIP error: invalid argument'

@@ -34,6 +34,7 @@
     - 'amdgpu driver unavailable'
     - 'ROCk module is NOT (loaded|live)'
     - 'Driver not initialized \(amdgpu not found in modules\)'
+  unless: '^nvidia +\d{6,} +\d+'  # lsmod shows it
   source: https://github.com/ROCm/k8s-device-plugin/blob/master/internal/pkg/amdgpu/amdgpu.go
   sample: 'nvidia-container-cli: initialization error: nvml error: driver not loaded: unknown'
 
@@ -64,7 +65,7 @@
   match:
     - 'could not load NVML( library)?'
     - 'Incompatible (platform|strategy) detected'
-    - 'If this is a GPU node, did you (configure the NVIDIA Container Toolkit|set the docker default runtime)'
+    - 'If this is a GPU node, did you configure the NVIDIA Container Toolkit'
     - 'invalid device discovery strategy'
   source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/internal/resource/factory.go
   sample: 'E0828 19:05:31.402455 1 factory.go:112] Incompatible strategy detected auto'

@@ -850,3 +850,15 @@
   sample: |
     OS Image: Bottlerocket OS 1.40.0 (aws-k8s-1.32-nvidia)
     The node was low on resource: ephemeral-storage.
+
+- cause: unknown
+  link: node
+  kind: symptom
+  explanation: A GPU machine did not launch or join, and the evidence does not say why.
+  fix: Read the Auto Scaling group's activities, and the instance's console output.
+  match:
+    - 'AsgInstanceLaunchFailures'
+    - 'timed out \(after \S+\) waiting for at least \d+ nodes to join'
+    - 'AWS::EKS::Nodegroup/\w+: CREATE_FAILED'
+  source: https://github.com/eksctl-io/eksctl/issues/4532
+  sample: 'Error: timed out (after 25m0s) waiting for at least 1 nodes to join the cluster and become ready in "gpu"'

@@ -933,3 +933,40 @@
   unless: 'requirement error|nvml error|driver (rpc )?error|cuda error|load library failed'
   source: https://github.com/NVIDIA/gpu-operator/issues/248
   sample: 'OCI runtime create failed: /usr/bin/nvidia-container-runtime did not terminate successfully: exit status 2'
+
+- cause: compute-capability-not-injected
+  link: compute
+  explanation: >-
+    NVIDIA_DRIVER_CAPABILITIES leaves out `compute`, so the container gets nvidia-smi but not libcuda.
+  fix: Set NVIDIA_DRIVER_CAPABILITIES to compute,utility in the image or the pod.
+  match:
+    - 'CUDA Version: N/A'
+    - 'Found no NVIDIA driver on your system'
+    - 'libcuda\.so(\.1)?: cannot open shared object'
+  also: 'NVIDIA_DRIVER_CAPABILITIES\W{1,12}(value\W+)?((utility|video|graphics|display),?)+\W*$'
+  source: https://docs.nvidia.com/datacenter/cloud-native/container-toolkit/latest/docker-specialized.html
+  sample: |
+    RuntimeError: Found no NVIDIA driver on your system.
+    NVIDIA_DRIVER_CAPABILITIES=utility
+
+- cause: device-files-missing
+  link: smi
+  explanation: >-
+    The kernel module is loaded, but the container has no /dev/nvidia* device nodes. They did not exist on the
+    host when the CDI spec was written, or the hook did not add them.
+  fix: Create them at boot with `nvidia-modprobe -u -c=0` or nvidia-persistenced, and restart the plugin or DRA driver.
+  match: "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver"
+  also: '^nvidia +\d{6,} +\d+'
+  source: https://docs.nvidia.com/cuda/cuda-installation-guide-linux/index.html#device-node-verification
+  sample: |
+    NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.
+    nvidia              14381056  9 nvidia_uvm
+
+- cause: unknown
+  link: runtime
+  kind: symptom
+  explanation: A program in a pod finds no NVIDIA driver, so the runtime has probably injected none.
+  fix: See that the pod requests a GPU, and runs under the NVIDIA runtime or gets its GPU through CDI.
+  match: 'Found no NVIDIA driver on your system'
+  source: https://github.com/pytorch/pytorch/blob/main/c10/cuda/CUDAFunctions.cpp
+  sample: 'RuntimeError: Found no NVIDIA driver on your system. Please check that you have an NVIDIA GPU'
