@@ -28,6 +28,9 @@ _TYPOGRAPHY |= {"\u2502 ": "", "\u2502": ""}  # Terraform's margin
 _MARGIN = re.compile(
     rb"(?m)^(?:> ?)*(?:\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]? )?"
 )
+_INDENTED = re.compile(
+    rb"(?m)^([ \t]{1,12})(?:\$ |NAME |Name: (?=.*\n\1(?:Roles|Namespace):)).*+(?:\n\1.*+|\n(?=\n))*+"
+)
 _USER_DATA = re.compile(rb"""(?i)user_?data\W{1,30}(?:value\W{1,6})?([A-Za-z0-9+/]{40,100000}={0,2})""")
 
 
@@ -81,8 +84,9 @@ def clean(data: bytes) -> bytes:
 
 
 def without_margin(data: bytes) -> bytes:
-    """Drops Markdown's quote marks, and the timestamps that CI systems and `kubectl logs` add."""
-    return _MARGIN.sub(b"", data)
+    """Drops Markdown's quote marks and indents, and the timestamps that CI systems and `kubectl logs` add."""
+    data = _MARGIN.sub(b"", data)
+    return _INDENTED.sub(lambda block: (b"\n" + block[0]).replace(b"\n" + block[1], b"\n")[1:], data)
 
 
 def unescaped(data: bytes) -> bytes:
