@@ -3,10 +3,12 @@
 - cause: node-never-joins
   link: node
   kind: state
-  explanation: The machine never registered with the cluster, and the evidence does not say why.
+  explanation: >-
+    The machine never registered with the cluster, and the evidence does not say why. Usually its user data does not
+    suit the AMI's family, its IAM role has no access entry, or it has no route to the API server.
   fix: >-
-    Read its console output and kubelet's journal. See that its user data starts kubelet, that its role may
-    join, and that it can reach the API server.
+    Read its console output and kubelet's journal. See that its user data starts kubelet, that its role may join,
+    and that its security groups let it reach the API server.
   match:
     - 'NodeCreationFailure'
     - 'Instances failed to join the kubernetes cluster'
@@ -17,12 +19,17 @@
 - cause: node-not-ready
   link: node
   kind: state
-  explanation: The node has joined, but is not Ready.
+  explanation: >-
+    The node has joined, but is not Ready. Usually its CNI plugin has not started, containerd is down after a change
+    to its configuration, or kubelet has stopped.
   fix: Read its Ready condition, and the journals of kubelet and the container runtime.
 
 - cause: driver-not-loaded
   link: driver
-  explanation: The GPU's kernel driver is not loaded, so everything after it fails too.
+  explanation: >-
+    The GPU's kernel driver is not loaded, so everything after it fails too. It is not installed, was not rebuilt
+    after a kernel update, is blacklisted or unsigned under Secure Boot, is the wrong flavour (open or proprietary)
+    for this GPU, or had not loaded yet.
   fix: >-
     Use an image that ships the driver, or let the GPU operator install it. If it is installed, see that it
     was built for the running kernel, run `modprobe nvidia` or `modprobe amdgpu`, and read `dmesg`.
@@ -32,7 +39,7 @@
     - 'NVML: (NVML_)?(ERROR_)?DRIVER[_ ]NOT[_ ]LOADED'
     - "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver"
     - 'amdgpu driver unavailable'
-    - 'ROCk module is NOT (loaded|live)'
+    - '\bROCk module is NOT (loaded|live)'
     - 'Driver not initialized \(amdgpu not found in modules\)'
   unless: '^nvidia +\d{6,} +\d+'  # lsmod shows it
   source: https://github.com/ROCm/k8s-device-plugin/blob/master/internal/pkg/amdgpu/amdgpu.go
@@ -41,8 +48,9 @@
 - cause: runtime-not-configured
   link: runtime
   explanation: >-
-    A pod asks for the NVIDIA runtime class, and the container runtime has no such handler. The container
-    toolkit is not installed, or has edited a configuration file that this containerd does not read.
+    A pod asks for the NVIDIA runtime class, and the container runtime has no such handler. The container toolkit is
+    not installed or has not run yet, it edited a configuration file that this containerd does not read, its edit
+    was overwritten, or containerd was not restarted.
   fix: >-
     Install the NVIDIA Container Toolkit, run `nvidia-ctk runtime configure`, and restart the runtime. On k3s,
     RKE2 and MicroK8s give the toolkit their own CONTAINERD_CONFIG and CONTAINERD_SOCKET paths.
@@ -57,8 +65,9 @@
 - cause: runtime-not-default
   link: runtime
   explanation: >-
-    The device plugin can't load NVML, because its pod runs under plain runc: the NVIDIA runtime is not the
-    default runtime, and the pod names no runtime class, so the driver's libraries were never injected.
+    The device plugin can't load NVML, because the driver's libraries were never injected into its pod. Usually it
+    runs under plain runc: the NVIDIA runtime is not the default runtime, and the pod names no runtime class. A node
+    with no container toolkit, no driver or no GPU prints the same.
   fix: >-
     Give the plugin and GPU pods runtimeClassName: nvidia, or set default_runtime_name to nvidia with
     `nvidia-ctk runtime configure --set-as-default` and restart the runtime.
@@ -94,7 +103,9 @@
 - cause: gpu-unhealthy
   link: resource
   decisive: true
-  explanation: The device plugin has marked a GPU unhealthy, usually after an Xid or ECC error, and it stays so.
+  explanation: >-
+    The device plugin has marked a GPU unhealthy, usually after an Xid or ECC error, and never marks it healthy
+    again.
   fix: Find the error in `dmesg` and the plugin's log. Reset the GPU or reboot, and then restart the plugin.
   match:
     - 'device marked unhealthy'
@@ -105,8 +116,9 @@
 - cause: device-access-lost
   link: smi
   explanation: >-
-    The container has the GPU's device files, but may not use them. Usually its device cgroup rules were
-    rewritten, by a systemctl daemon-reload or by kubelet's CPU manager, without the GPUs that a hook had added.
+    The container has the GPU's device files, but may not use them. Usually its device cgroup rules were rewritten,
+    by a systemctl daemon-reload or by kubelet's CPU manager, without the GPUs that a hook had added. If it never
+    worked, the rules were never added, as with no-cgroups = true.
   fix: >-
     Recreate the pod. To prevent it, inject devices through CDI, or set the plugin's pass-device-specs and create
     the /dev/char symlinks with `nvidia-ctk system create-dev-char-symlinks --create-all`.
@@ -160,8 +172,12 @@
 - cause: cuda-driver-too-old
   link: compute
   decisive: true
-  explanation: The driver is too old for the program, which was built with a newer CUDA toolkit than it supports.
-  fix: Upgrade the driver, or use an image built for the CUDA version that `nvidia-smi` shows, or an older one.
+  explanation: >-
+    The driver is too old for the program, which was built with a newer CUDA toolkit than it supports. CUDA also
+    calls the driver insufficient when libcuda was not injected at all, or is not on the library path.
+  fix: >-
+    Upgrade the driver, or use an image built for the CUDA version that `nvidia-smi` shows, or an older one. If that
+    version is new enough, look for libcuda.so.1 in the pod.
   match:
     - 'CUDA_ERROR_UNSUPPORTED_PTX_VERSION|cudaErrorUnsupportedPtxVersion|cudaErrorInsufficientDriver'
     - 'the provided PTX was compiled with an unsupported toolchain'

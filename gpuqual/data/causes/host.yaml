@@ -11,14 +11,24 @@
   source: https://www.kernel.org/doc/html/latest/PCI/sysfs-pci.html
   sample: 'PCI 0000:00:1e.0 vendor 10de device 2237 class 0302 driver none'
 
-- cause: other-driver-holds-gpu
+- cause: nouveau-loaded
   link: driver
-  explanation: Another kernel driver, nouveau or vfio-pci, has claimed the GPU, so the vendor's driver can't.
-  fix: Blacklist nouveau, or remove the GPU's id from vfio-pci's options. Rebuild the initramfs and reboot.
-  match: '^PCI \S+ vendor \w+ device \w+ class (03|12)\w+ driver (nouveau|vfio-pci)$'
-  unless: '^PCI .* driver (nvidia|amdgpu)$'
+  explanation: The nouveau driver owns the GPU, so NVIDIA's module can't bind to it.
+  fix: Blacklist nouveau in /etc/modprobe.d, rebuild the initramfs, and reboot.
+  match: '^PCI \S+ vendor \w+ device \w+ class 03\w+ driver nouveau$'
+  unless: &claimed '^PCI .* driver (nvidia|amdgpu)$'
   source: https://www.kernel.org/doc/html/latest/PCI/sysfs-pci.html
   sample: 'PCI 0000:00:1e.0 vendor 10de device 1eb8 class 0302 driver nouveau'
+
+- cause: gpu-bound-to-vfio
+  link: driver
+  explanation: >-
+    The GPU is bound to vfio-pci for passthrough to virtual machines, so the vendor's driver can't have it.
+  fix: Remove the GPU's id from vfio-pci's options, rebuild the initramfs, and reboot.
+  match: '^PCI \S+ vendor \w+ device \w+ class (03|12)\w+ driver vfio-pci$'
+  unless: *claimed
+  source: https://www.kernel.org/doc/html/latest/PCI/sysfs-pci.html
+  sample: 'PCI 0000:00:1e.0 vendor 10de device 1eb8 class 0302 driver vfio-pci'
 
 - cause: runtime-not-configured
   link: runtime
