@@ -4,7 +4,9 @@
 proofs:
   # A kernel ran. Only this makes a verdict `healthy`.
   compute:
-    - 'Test PASSED'  # CUDA's vectorAdd sample
+    - '(?-i:Test PASSED)|^\s*Test passed!?\s*$'  # CUDA's samples, and not "self-test passed"
+    - 'Checking computed result for correctness: Result = PASS'  # matrixMul
+    - '^= [1-9][\d.]* billion interactions per second'  # nbody
     - '^Result = PASS'  # deviceQuery and bandwidthTest
     - 'nvidia-cuda-validator-\w+\s+0/1\s+Completed'
     - 'nvidia-operator-validator-\w+\s+1/1\s+Running'
@@ -14,6 +16,8 @@ proofs:
     - 'tensor\(.*device=.cuda:\d'
     - '^\$ .*torch.*(device=.cuda|\.cuda\(\)|\.to\(.cuda).*\n[^:$\n]*[1-9][\d.\])]*\s*$'
     - 'Out of bounds values : 0 OK'  # NCCL's and RCCL's tests
+    - 'Graph capturing finished in \d+ secs'  # vLLM, which runs the model to capture it
+    - 'TensorEngineActive: generated .*\([1-9][\d.]* gflops\)'  # dcgmproftester
   # GPUs are registered.
   resource:
     - '(nvidia|amd)\.com/gpu"?:\s+"?[1-9]\d*"?,?\s*\n\s*"?pods"?:'

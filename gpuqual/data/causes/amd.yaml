@@ -202,9 +202,12 @@
   link: driver
   decisive: true
   explanation: >-
-    repo.radeon.com has no amdgpu packages for this driver version and OS release. The version must be spelt as
-    the repository does, such as 6.4 and not 6.4.0.
-  fix: Set spec.driver.version to one that is published for the node's OS under repo.radeon.com/amdgpu.
+    repo.radeon.com has no amdgpu packages at the path for this driver version and OS release. The version must be
+    spelt as the repository does, such as 6.4 and not 6.4.0, and some operator releases build the wrong path for
+    RHEL and CoreOS.
+  fix: >-
+    Set spec.driver.version to one that is published for the node's OS under repo.radeon.com/amdgpu, or upgrade the
+    operator.
   rank: 2
   match:
     - 'repo\.radeon\.com/\S+.*(does not have a Release file|404 +Not Found)'
@@ -264,7 +267,8 @@
 
 - cause: kfd-missing
   link: driver
-  explanation: The host has no /dev/kfd or KFD topology, so amdgpu is not loaded or has no GPU for compute.
+  explanation: >-
+    The host has no /dev/kfd or KFD topology, so the amdgpu kernel driver is not loaded, or has no GPU for compute.
   fix: >-
     Install the amdgpu driver, run `modprobe amdgpu`, and read `dmesg`. Keep AMD's pods off nodes that have no AMD
     GPU.
@@ -273,6 +277,7 @@
     - '(stat|open|custom device) "?/dev/kfd"?: no such file or directory'
     - 'stat /sys/(class/kfd|module/amdgpu)\S* no such file or directory'
     - 'cannot access ''/sys/(class/kfd|module/amdgpu)/?'': No such file'
+    - '\bls: /sys/(class/kfd|module/amdgpu)/?: No such file'
   source: https://github.com/ROCm/k8s-device-plugin/issues/42
   sample: 'Error: failed to generate spec: lstat /dev/kfd: no such file or directory'
 
@@ -525,11 +530,30 @@
     amd.com/cpx_nps4: 64
     0/1 nodes are available: 1 Insufficient amd.com/gpu.
 
+- cause: amd-plugin-not-restarted
+  link: resource
+  rank: 1
+  explanation: >-
+    The GPUs were repartitioned, and the device plugin still advertises the old layout. It reads the partitions only
+    as it starts, and was not restarted because it tolerates the amd-dcm taint.
+  fix: Restart the device plugin, and take the amd-dcm toleration out of devicePluginTolerations.
+  match: 'devicePluginTolerations.*\n(.*\n)?(.*\n)?.*amd-dcm'
+  also:
+    - 'gpu-config-profile|Compute Partition'
+    - 'Insufficient amd\.com/|amd\.com/(gpu|spx_nps1)"?: *"?[1-8]\b'
+  unless: 'Test PASSED|^\s*PASSED!|^Result = PASS|validations are successful|nvidia-operator-validator-\w+\s+1/1\s+Running|tensor\(.*device=.cuda'
+  source: https://github.com/ROCm/gpu-operator/issues/382
+  sample: |
+    dcm.amd.com/gpu-config-profile=cpx
+    devicePluginTolerations:
+    - key: amd-dcm
+    0/1 nodes are available: 1 Insufficient amd.com/cpx_nps1.
+
 - cause: amd-plugin-finds-no-gpu
   link: resource
   explanation: >-
-    The AMD device plugin found no GPU in sysfs. It started before amdgpu had finished loading, or the driver is
-    bound to no GPU.
+    The AMD device plugin found no GPU in sysfs. It started before the amdgpu driver had finished loading, or the
+    driver failed to initialise the GPU, as it can after an upgrade without a reboot.
   fix: >-
     See that `amd-smi list` shows the GPUs on the host, and restart the device plugin, which looks only as it
     starts.
@@ -537,6 +561,25 @@
   unless: 'Found [1-9]\d* AMDGPUs'
   source: https://github.com/ROCm/k8s-device-plugin/blob/master/internal/pkg/plugin/plugin.go
   sample: 'I0101 10:00:00.000000 1 plugin.go:231] Found 0 AMDGPUs'
+
+- cause: amd-plugin-finds-no-gpu
+  link: resource
+  rank: -1
+  explanation: >-
+    The AMD device plugin's log stops before it lists any GPU. It looks for /sys/class/kfd once, and that was
+    missing: the plugin started before the amdgpu driver had loaded, or the node has no such driver.
+  fix: >-
+    See that amdgpu is loaded, and restart the plugin. Give it an init container that waits for the driver, or use a
+    release that exits when the driver is missing.
+  match: 'manager\.go:\d+\] Handling incoming signals *(\n[^IWEF]|\n?\z)'
+  also: 'amdgpu|amd\.com/gpu|AMD GPU'
+  unless:
+    - 'Received new list of plugins|Found [1-9]\d* AMDGPUs'
+    - 'Test PASSED|^\s*PASSED!|^Result = PASS|validations are successful|nvidia-operator-validator-\w+\s+1/1\s+Running|tensor\(.*device=.cuda'
+  source: https://github.com/ROCm/k8s-device-plugin/pull/170
+  sample: |
+    I0101 00:00:00.000000 1 main.go:305] AMD GPU device plugin for Kubernetes
+    I0101 00:00:00.000001 1 manager.go:66] Handling incoming signals
 
 - cause: amd-plugin-watcher-failed
   link: resource
@@ -759,7 +802,7 @@
   rank: 2
   match:
     - 'Incompatible kernel and userspace, .*Upgrade amdgpu'
-    - 'hipErrorInsufficientDriver|HSA_STATUS_ERROR_INCOMPATIBLE_DRIVER'
+    - 'hipErrorInsufficientDriver'
   source: https://github.com/RadeonOpenCompute/ROCm_Documentation/issues/111
   sample: 'HSA Error:  Incompatible kernel and userspace, Vega 20 disabled. Upgrade amdgpu.'
 

@@ -107,8 +107,8 @@
   link: node
   decisive: true
   explanation: >-
-    The instance is terminated as it launches, because the launching role may not use the KMS key that encrypts
-    its EBS volume or the AMI's snapshot.
+    The instance is terminated as it launches. That happens when the launching role may not use the KMS key that
+    encrypts its EBS volume or the AMI's snapshot, or the key is disabled.
   fix: >-
     In the key's policy, let the Auto Scaling service-linked role or Karpenter's role use the key and create
     grants.
@@ -116,7 +116,9 @@
   match:
     - 'InvalidKMSKey\.InvalidState'
     - 'KMS key provided is in an incorrect state'
-  source: https://github.com/aws/karpenter-provider-aws/blob/main/website/content/en/preview/troubleshooting.md
+    - 'Client\.InternalError: Client error on launch'
+    - 'kms\.amazonaws\.com\W.*(GenerateDataKeyWithoutPlaintext|CreateGrant|ReEncrypt)\W.*AccessDenied'
+  source: https://github.com/aws/karpenter-provider-aws/blob/main/website/content/en/docs/troubleshooting.md
   sample: 'Client.InvalidKMSKey.InvalidState: The KMS key provided is in an incorrect state'
 
 - cause: ami-wrong-architecture
@@ -196,6 +198,41 @@
     - 'iamInstanceProfile\.name is invalid|User data is limited to \d+ bytes'
   source: https://github.com/aws/karpenter-provider-aws/blob/main/pkg/errors/errors.go
   sample: 'InvalidBlockDeviceMapping: Invalid device name /dev/xvdz'
+
+- cause: launch-template-conflict
+  link: node
+  decisive: true
+  rank: 2
+  explanation: >-
+    EKS rejects the node group, because a setting is given in both the launch template and the node group, or in the
+    wrong one. Instance types go in only one place, disk size and SSH access go in the template, and a template with
+    an AMI id allows no AMI type or version.
+  fix: Remove the setting that the message names from one of the two.
+  match:
+    - 'Cannot specify instance types in launch template and API request'
+    - 'Disk size must be specified within the launch template'
+    - 'Remote access configuration cannot be specified with a launch template'
+    - 'You cannot specify .* when specifying an image id'
+  source: https://github.com/terraform-aws-modules/terraform-aws-eks/issues/1386
+  sample: 'InvalidRequestException: Cannot specify instance types in launch template and API request'
+
+- cause: disk-size-ignored
+  link: node
+  decisive: true
+  rank: 1
+  explanation: >-
+    The node is under disk pressure, and its node group sets disk_size. Terraform's EKS module ignores that when it
+    makes its own launch template, so the root volume keeps the default 20 GiB, which GPU images fill.
+  fix: Set the volume's size in block_device_mappings, or set use_custom_launch_template = false.
+  match:
+    - 'The node was low on resource: ephemeral-storage|had condition: \[?DiskPressure|DiskPressure +True|taint \{node\.kubernetes\.io/disk-pressure'
+    - '(pull|extract|unpack).*no space left on device'
+  also: '^\s*disk_size += *\d'
+  unless: 'use_custom_launch_template *= *false|Bottlerocket'
+  source: https://github.com/terraform-aws-modules/terraform-aws-eks/issues/2617
+  sample: |
+    disk_size = 100
+    The node was low on resource: ephemeral-storage.
 
 - cause: subnet-without-public-ip
   link: node
@@ -330,7 +367,7 @@
   source: https://github.com/awslabs/amazon-eks-ami/blob/main/nodeadm/internal/api/bridge/decode.go
   sample: 'nodeadm[1500]: Command failed: failed to decode node config, error converting YAML to JSON: yaml: line 7: did not find expected key'
 
-- cause: nodeadm-failed
+- cause: unknown
   link: node
   kind: state
   explanation: >-
@@ -483,6 +520,22 @@
     g6.xlarge   amazon-eks-node-al2023-x86_64-standard-1.32-v20250101
     Detected non-NVML platform: could not load NVML library: libnvidia-ml.so.1: cannot open shared object file
 
+- cause: ami-without-gpu-driver
+  link: driver
+  rank: 2
+  explanation: >-
+    The g4ad instance has an AMD Radeon GPU, and EKS's AMIs have no amdgpu driver. The GPU AMIs and NVIDIA's device
+    plugin are for NVIDIA GPUs only.
+  fix: >-
+    Build an image with the amdgpu driver and run AMD's device plugin, or use an NVIDIA instance type such as g4dn.
+  match: '\bg4ad\.\d*xlarge'
+  also: 'could not load NVML|Incompatible (platform|strategy) detected|NVIDIA-SMI has failed|nvml error: driver not loaded|No NVIDIA GPU found|amdgpu driver unavailable|com/gpu"? was requested but not registered'
+  unless: '\b(g[3567]|g4dn|p[2-6])\w*\.\d*xlarge|Initialized amdgpu'
+  source: https://github.com/awslabs/amazon-eks-ami/issues/1364
+  sample: |
+    node.kubernetes.io/instance-type=g4ad.xlarge
+    Incompatible platform detected
+
 - cause: ami-driver-too-old
   link: driver
   explanation: >-
@@ -510,7 +563,24 @@
   source: https://github.com/awslabs/amazon-eks-ami/issues/1748
   sample: 'configure-nvidia.sh[2100]: curl: (7) Failed to connect to 169.254.169.254 port 80 after 0 ms'
 
-- cause: ami-driver-service-failed
+- cause: runtime-not-default
+  link: runtime
+  explanation: >-
+    The EKS GPU AMI should make nvidia containerd's default runtime as it boots, and the plugin ran under runc. In
+    some AL2 releases bootstrap.sh races with the NVIDIA setup and overwrites config.toml, older nodeadm does not
+    know every GPU instance family, and a custom containerd configuration drops the runtime too.
+  fix: >-
+    Use the latest AMI release. Don't replace containerd's configuration in the user data, or keep
+    default_runtime_name = "nvidia" in it.
+  match: 'could not load NVML|Incompatible (platform|strategy) detected|invalid device discovery strategy'
+  also: 'amazon-eks-gpu-node|amazon-eks-node-al2023-\w+-nvidia|AL2_x86_64_GPU|AL2023_\w+_NVIDIA'
+  unless: 'default_runtime_name = .nvidia'
+  source: https://github.com/aws/karpenter-provider-aws/issues/5974
+  sample: |
+    amazon-eks-gpu-node-1.29-v20240329
+    E0101 00:00:00.000000 1 factory.go:115] Incompatible platform detected
+
+- cause: unknown
   link: driver
   kind: state
   explanation: The AMI's boot service that picks and loads the NVIDIA kernel module failed.
@@ -721,7 +791,7 @@
     Welcome to Bottlerocket OS 1.18.0 (aws-k8s-1.28-nvidia)!
     [FAILED] Failed to start Wait for Network to be Configured.
 
-- cause: bottlerocket-boot-failed
+- cause: unknown
   link: node
   kind: state
   explanation: A service that Bottlerocket needs failed, so its boot stopped before kubelet.
@@ -834,6 +904,23 @@
     - 'nvidia-k8s-device-plugin\.service - .*\n(.*\n)?(.*\n)?\s*Active: failed'
   source: https://github.com/bottlerocket-os/bottlerocket/issues/3132
   sample: 'systemd[1]: nvidia-k8s-device-plugin.service: Failed with result ''exit-code''.'
+
+- cause: bottlerocket-plugin-stopped
+  link: resource
+  rank: 1
+  explanation: >-
+    Bottlerocket's built-in device plugin was stopped and never restarted. In releases up to 1.14.0 its unit is
+    bound to kubelet's (BindsTo), so it stops for good when kubelet restarts.
+  fix: Move to a newer Bottlerocket release. On this node, start nvidia-k8s-device-plugin.service.
+  match:
+    - 'Stopped Start NVIDIA kubernetes device plugin'
+    - 'nvidia-k8s-device-plugin\.service - .*\n(.*\n)?(.*\n)?\s*Active: inactive'
+  also: 'BindsTo=kubelet|kubelet\.service: (Main process exited|Failed with result|Scheduled restart)'
+  unless: 'Stopped Start NVIDIA kubernetes device plugin.*\n(.*\n)*.*Started Start NVIDIA kubernetes device plugin'
+  source: https://github.com/bottlerocket-os/bottlerocket/issues/3132
+  sample: |
+    systemd[1]: kubelet.service: Main process exited, code=exited, status=1/FAILURE
+    systemd[1]: Stopped Start NVIDIA kubernetes device plugin.
 
 - cause: bottlerocket-data-volume-small
   link: node

@@ -108,11 +108,12 @@
 - cause: runtime-not-configured
   link: runtime
   explanation: >-
-    k3s and RKE2 look for nvidia-container-runtime on their PATH only as they start, and did not find it. Their
-    nvidia RuntimeClass exists either way, and they don't read /etc/containerd/config.toml.
+    k3s and RKE2 did not detect nvidia-container-runtime. They look for it only as they start, and only on their
+    PATH: the toolkit is not installed, was installed after they started, or is in a custom directory. Their nvidia
+    RuntimeClass exists either way, and they don't read /etc/containerd/config.toml.
   fix: >-
-    Install the NVIDIA Container Toolkit, and then restart k3s or RKE2. With the GPU operator, give its toolkit
-    their CONTAINERD_CONFIG and CONTAINERD_SOCKET.
+    Install the NVIDIA Container Toolkit, put its folder on the service's PATH, and then restart k3s or RKE2. With
+    the GPU operator, give its toolkit their CONTAINERD_CONFIG and CONTAINERD_SOCKET.
   match: *no-handler
   also: *k3s
   unless:

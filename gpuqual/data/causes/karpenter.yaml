@@ -126,8 +126,22 @@
     the node class's blockDeviceMappings, and Karpenter does not count time-sliced GPUs.
   match: 'no instance type (satisfied resources|has enough resources|met |had enough|which )'
   also: '(nvidia|amd)\.com/gpu'
+  unless: 'Successfully assigned'
   source: https://github.com/aws/karpenter-provider-aws/issues/8064
   sample: 'no instance type satisfied resources {"nvidia.com/gpu":"2"} and requirements node.kubernetes.io/instance-type In [g4dn.2xlarge]'
+
+- cause: karpenter-too-few-gpus
+  link: schedule
+  rank: 2
+  explanation: >-
+    The pod asks for two GPUs or more, and no instance type that the NodePool allows has that many. Most g sizes
+    have a single GPU, and Karpenter counts physical GPUs, not time-sliced replicas.
+  fix: >-
+    Allow a multi-GPU size such as g5.12xlarge, or ask for one GPU. Declare time-sliced capacity with a NodeOverlay.
+  match: 'no instance type .*"(nvidia|amd)\.com/gpu":"([2-9]|[1-9]\d)"'
+  unless: '\.(12|24|48)xlarge|"ephemeral-storage":"\d+Gi'
+  source: https://github.com/aws/karpenter-provider-aws/blob/main/website/content/en/docs/concepts/scheduling.md
+  sample: 'no instance type satisfied resources {"cpu":"1","nvidia.com/gpu":"4","pods":"5"} and requirements node.kubernetes.io/instance-type In [g5.xlarge]'
 
 - cause: karpenter-requirements-empty
   link: schedule
@@ -195,7 +209,7 @@
     The EC2NodeClass's amiSelectorTerms match no AMI, so the node class is not ready and nothing launches.
   fix: Correct the alias, name, id or owner. A pinned release must exist for this Kubernetes version and region.
   rank: 1
-  match: 'AMISelector did not match any AMIs|failed to discover any AMIs for alias|no amis exist given constraints'
+  match: 'AMISelector did not match any AMIs|failed to discover (any )?AMIs for alias|no amis exist given constraints'
   source: https://github.com/aws/karpenter-provider-aws/blob/main/pkg/controllers/nodeclass/ami.go
   sample: 'Message:  AMISelector did not match any AMIs'
 
@@ -211,6 +225,25 @@
   match: 'no instance types satisfy requirements of amis'
   source: https://github.com/aws/karpenter-provider-aws/issues/7211
   sample: 'getting launch templates, no instance types satisfy requirements of amis [ami-0aaaaaaaaaaaaaaa1]'
+
+- cause: karpenter-ami-wildcard
+  link: node
+  rank: -3
+  explanation: >-
+    The EC2NodeClass's amiSelectorTerms use a wildcard name that does not pin the Kubernetes version. Karpenter
+    takes the newest match, which can be for the wrong Kubernetes version or another AMI family.
+  fix: >-
+    Put the cluster's version and the variant in the name, or use an alias. The node class's status.amis shows what
+    was chosen.
+  match: 'name"?: *["\x27]?(amazon-eks|bottlerocket-aws)[\w-]*\*[\w*-]*["\x27]?,?\s*$'
+  also:
+    - 'amiSelectorTerms'
+    - '\sNotReady +\S+ +(\d\d+m|\d+[hd])|Node not registered with cluster'
+  source: https://github.com/aws/karpenter-provider-aws/issues/5091
+  sample: |
+    amiSelectorTerms:
+      - name: amazon-eks-gpu-node-*
+    message: Node not registered with cluster
 
 - cause: karpenter-network-not-resolved
   link: node

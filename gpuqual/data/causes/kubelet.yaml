@@ -241,8 +241,8 @@
 - cause: node-disk-full
   link: node
   explanation: >-
-    The node ran out of disk space (ephemeral storage), so image pulls fail and kubelet evicts pods. GPU images
-    are many gigabytes, and a default 20 GiB volume is too small.
+    The node ran out of disk space (ephemeral storage), so image pulls fail and kubelet evicts pods for disk
+    pressure. GPU images are many gigabytes, and a default 20 GiB root volume is too small.
   fix: Give the node a larger volume, or put containerd's data on instance storage.
   match:
     - 'The node was low on resource: ephemeral-storage|had condition: \[?DiskPressure'

@@ -273,8 +273,12 @@
 
 - cause: driver-build-failed
   link: driver
-  explanation: The driver's kernel module failed to compile for this kernel. The compiler's first error says why.
-  fix: Read make.log or nvidia-installer.log. The usual cure is a newer driver, or the kernel and gcc that it was released for.
+  explanation: >-
+    The driver's kernel module failed to compile for this kernel. Usually the driver is too old for a newer kernel,
+    the compiler is not the gcc version that built the kernel, or the kernel headers are incomplete.
+  fix: >-
+    Read the first error in make.log or nvidia-installer.log. Use a newer driver, or the kernel and gcc that it was
+    released for.
   match:
     - 'make(\[\d\])?: \*\*\* \[.*nvidia.*\] Error \d'
     - 'Consult /var/lib/dkms/nvidia\S+ for more information'
@@ -292,14 +296,14 @@
   link: driver
   rank: -1
   explanation: >-
-    The container toolkit can't load or start the driver's libraries on the host. The NVIDIA driver is not
-    installed or not loaded, or the driver container is not running.
+    The container toolkit can't load or start the driver's libraries on the host. The NVIDIA driver is not installed
+    or not loaded, the driver container is not running, or the toolkit's `root` does not point at the driver.
   fix: Install the driver with its compute libraries, or mend the driver pod, until `nvidia-smi` works on the host.
   match:
     - 'initialization error: load library failed: libnvidia-ml\.so'
     - 'initialization error: driver error: failed to process request'
   # If the driver works, the toolkit is looking in the wrong place.
-  unless: 'NVIDIA-SMI \d|^GPU \d+: .*UUID|nvidia-driver-daemonset\S+\s+1/1\s+Running'
+  unless: 'NVIDIA-SMI \d|^NVRM version: +\d|^GPU \d+: .*UUID|nvidia-driver-daemonset\S+\s+1/1\s+Running'
   source: https://github.com/NVIDIA/libnvidia-container/issues/231
   sample: 'nvidia-container-cli: initialization error: load library failed: libnvidia-ml.so.1: cannot open shared object file'
 
@@ -604,8 +608,9 @@
 - cause: gpu-init-failed
   link: driver
   explanation: >-
-    The driver is loaded, but can't initialise the GPU (RmInitAdapter failed). That is a hardware fault, or in
-    a VM a fault in the PCI passthrough settings.
+    The driver is loaded, but can't initialise the GPU (RmInitAdapter failed). That is a hardware fault, a fault in
+    a VM's PCI passthrough settings, GSP firmware that does not start, or a kernel module of the wrong flavour (open
+    or proprietary) for this GPU.
   fix: Read the NVRM lines before it in `dmesg`. Power-cycle the machine, check a VM's MMIO and interrupt settings, or replace the GPU.
   match: 'RmInitAdapter failed!|rm_init_adapter failed'
   source: https://github.com/NVIDIA/open-gpu-kernel-modules/issues/943

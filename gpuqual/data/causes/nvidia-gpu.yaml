@@ -419,6 +419,21 @@
   source: *cuda-errors
   sample: 'cuModuleLoadData failed: CUDA_ERROR_JIT_COMPILER_NOT_FOUND (221)'
 
+- cause: framework-without-cuda
+  link: compute
+  rank: -1
+  explanation: >-
+    The image can't use the GPU. Its framework is a CPU-only build, or it lacks CUDA libraries such as cuDNN, which
+    the NVIDIA runtime does not inject.
+  fix: Use an image with the framework's CUDA build, and the CUDA and cuDNN versions that it needs.
+  match:
+    - 'Torch not compiled with CUDA enabled'
+    - 'Cannot dlopen some GPU libraries'
+    - 'a CUDA-enabled jaxlib is not installed'
+  unless: 'Test PASSED|^\s*PASSED!|^Result = PASS|validations are successful|nvidia-operator-validator-\w+\s+1/1\s+Running|tensor\(.*device=.cuda'
+  source: https://github.com/pytorch/pytorch/blob/main/torch/cuda/__init__.py
+  sample: 'AssertionError: Torch not compiled with CUDA enabled'
+
 # The GPU's mode
 
 - cause: mig-without-instances
@@ -426,7 +441,9 @@
   rank: 1
   explanation: MIG mode is enabled on the GPU and it has no MIG instances, so `nvidia-smi` lists it but CUDA has no device to use.
   fix: Create MIG devices (the nvidia.com/mig.config label does so), or disable MIG with `nvidia-smi -mig 0` and reset the GPU.
-  match: 'No MIG devices found'
+  match:
+    - 'No MIG devices found'
+    - 'No GPU instances found'
   also: *cuda-failed
   source: https://github.com/NVIDIA/gpu-operator/issues/382
   sample: |
@@ -448,6 +465,48 @@
   sample: |
     RuntimeError: CUDA error: CUDA-capable device(s) is/are busy or unavailable
         Compute Mode                          : Exclusive_Process
+
+- cause: mps-client-refused
+  link: compute
+  rank: 1
+  explanation: >-
+    The GPU is shared through MPS, and the pod gets no CUDA context. So many replicas leave each client too small a
+    memory limit, or the pod can't reach the MPS control daemon, which holds the GPU in exclusive mode.
+  fix: >-
+    Lower sharing.mps replicas. See that the MPS control daemon runs, that the pod requests the shared resource, and
+    that it mounts nothing of its own on /dev/shm.
+  match:
+    - 'CUDA-capable device\S* (is/are|are) busy or unavailable'
+    - 'Failed to allocate device vector .*out of memory'
+  also: '^\s*mps:\s*$|"mps": ?\{|sharing-strategy"?[=:] ?"?mps|mps-control-daemon|nvidia-cuda-mps-server|CUDA_MPS_PIPE_DIRECTORY'
+  source: https://github.com/NVIDIA/k8s-device-plugin/issues/1118
+  sample: |
+    nvidia.com/gpu.sharing-strategy=mps
+    Failed to allocate device vector A (error code all CUDA-capable devices are busy or unavailable)!
+
+- cause: mps-daemon-unreachable
+  link: compute
+  rank: 2
+  explanation: >-
+    The program is an MPS client, and can't reach the MPS control daemon or its server (error 805). The daemon has
+    stopped or restarted, or its pipe directory, shared memory or user differs from the pod's.
+  fix: Read the MPS control daemon's log, and recreate the pod once it runs.
+  match: 'MPS client failed to connect to the MPS control daemon|CUDA_ERROR_MPS_CONNECTION_FAILED|cudaErrorMpsConnectionFailed'
+  source: https://docs.nvidia.com/cuda/cuda-driver-api/group__CUDA__TYPES.html
+  sample: 'Error 805: MPS client failed to connect to the MPS control daemon or the MPS server'
+
+- cause: cuda-visible-devices-hides-gpu
+  link: compute
+  explanation: >-
+    CUDA_VISIBLE_DEVICES hides the pod's GPU from CUDA. It is empty or -1, or names an index of the host, whereas a
+    pod's GPUs are numbered from 0.
+  fix: Unset CUDA_VISIBLE_DEVICES in the pod and its image.
+  match: 'no CUDA-capable device is detected|No CUDA GPUs are available|CUDA_ERROR_NO_DEVICE|cudaErrorNoDevice'
+  also: '^\s*CUDA_VISIBLE_DEVICES(=|: +)(-1|[1-9][\d,]*|""|NoDevFiles)? *$|name: CUDA_VISIBLE_DEVICES\s+value: "(-1|[1-9][\d,]*)?"'
+  source: https://docs.nvidia.com/cuda/cuda-c-programming-guide/index.html#env-vars
+  sample: |
+    CUDA_VISIBLE_DEVICES=3
+    RuntimeError: No CUDA GPUs are available
 
 - cause: confidential-compute-not-ready
   link: compute
@@ -513,6 +572,16 @@
   match: 'GPU access blocked by the operating system'
   source: https://github.com/NVIDIA/go-nvml/blob/main/pkg/nvml/nvml.h
   sample: 'Failed to initialize NVML: GPU access blocked by the operating system'
+
+- cause: unknown
+  link: driver
+  kind: symptom
+  explanation: >-
+    The container hook can't start the driver's NVML or CUDA library on the host, and the evidence does not say why.
+  fix: Run `nvidia-smi` on the host, and read the NVRM lines in `dmesg`.
+  match: 'nvidia-container-cli\S* (initialization|detection) error: (nvml error: unknown error|cuda error)'
+  source: https://github.com/NVIDIA/libnvidia-container/issues/103
+  sample: 'nvidia-container-cli: initialization error: cuda error: unknown error'
 
 # Errors that name a link, but have many causes.
 # Running out of memory and illegal accesses are left out: programs cause them on healthy GPUs.

@@ -133,6 +133,28 @@
   source: https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/gpu-sharing.rst
   sample: 'MountVolume.SetUp failed for volume "time-slicing-config" : configmap "time-slicing-config" not found'
 
+- cause: sharing-not-applied
+  link: resource
+  rank: -1
+  explanation: >-
+    Time-slicing is configured, but the device plugin has not loaded that configuration, so the node advertises no
+    replicas. The plugin is not told the ConfigMap's name, no default or node label selects its key, or it was not
+    restarted after an edit.
+  fix: >-
+    Set config.name and config.default (devicePlugin.config in the operator), or label the node
+    nvidia.com/device-plugin.config, and restart the plugin.
+  match: 'gpu\.sharing-strategy"?[=:] ?"?none|"timeSlicing": \{\}'
+  also:
+    - 'timeSlicing:\s*\n(.*\n)?(.*\n)?\s*resources:'
+    - 'Insufficient nvidia\.com/gpu'
+  unless: 'sharing-strategy"?[=:] ?"?time-slicing'
+  source: https://github.com/NVIDIA/k8s-device-plugin/issues/990
+  sample: |
+    timeSlicing:
+      resources:
+    nvidia.com/gpu.sharing-strategy=none
+    0/1 nodes are available: 1 Insufficient nvidia.com/gpu.
+
 - cause: mps-with-mig
   link: resource
   decisive: true
@@ -253,7 +275,7 @@
   match:
     - 'device \S+ has no MIG devices configured'
     - 'No MIG devices associated with'
-    - 'device with migEnabled=true was not configured correctly'
+    - 'device with migEnabled=true was not configured correctly: .*(No MIG devices|invalid MIG configuration)'
     - 'has MIG mode enabled but no configured MIG devices'
     - 'at least one MIG device is enabled but empty'
   source: https://github.com/NVIDIA/k8s-device-plugin/issues/253
@@ -262,8 +284,8 @@
 - cause: mig-strategy-mismatch
   link: resource
   explanation: >-
-    The MIG strategy is single, which needs every GPU on the node in the same MIG mode with one profile, and they
-    differ.
+    The MIG strategy is single, which needs every GPU on the node in the same MIG mode, with instances of one
+    profile. They differ, or a GPU has MIG on and no instances.
   fix: Set the MIG strategy to mixed, or partition all GPUs alike.
   match:
     - 'must (all )?be configured with the same migEnabled value'
@@ -291,6 +313,8 @@
   link: resource
   explanation: >-
     The MIG manager could not apply the MIG configuration that the node's nvidia.com/mig.config label asks for.
+    Usually a process still holds the GPU, the profile does not exist on this model, or the mode change needs a
+    reboot.
   fix: Read its log. Stop the GPU's clients, see that the profile suits this GPU, and set the label again.
   match:
     - 'mig\.config\.state"?[=:] ?"?failed'
@@ -339,6 +363,18 @@
     - 'MIG mode change did not take effect after rebooting'
   source: https://github.com/NVIDIA/mig-parted/blob/main/cmd/nvidia-mig-parted/apply/mode.go
   sample: 'error applying MIG configuration with hooks: error resetting all GPUs: exit status 255'
+
+- cause: mig-manager-glibc-mismatch
+  link: resource
+  decisive: true
+  rank: 3
+  explanation: >-
+    With a pre-installed driver the MIG manager runs nvidia-mig-parted on the host, whose glibc is too old for it,
+    as on RHEL 8.
+  fix: Use MIG manager v0.12.3, or a newer OS.
+  match: 'nvidia-mig-parted: .*GLIBC_[\d.]+. not found'
+  source: https://github.com/NVIDIA/mig-parted/issues/329
+  sample: '/usr/local/nvidia/mig-manager/nvidia-mig-parted: /lib64/libc.so.6: version `GLIBC_2.32'' not found'
 
 # The operator and Node Feature Discovery
 
@@ -594,11 +630,11 @@
   link: resource
   rank: -1
   explanation: >-
-    The DRA driver's kubelet plugin has not registered with kubelet. Its pod does not run on the node, or it
-    mounts the wrong kubelet folder.
+    The DRA driver's kubelet plugin is not registered with kubelet. Its pod does not run on the node, it mounts the
+    wrong kubelet folder, or kubelet 1.34.0 or 1.34.1 has lost its idle connection to it.
   fix: >-
     See that the kubelet-plugin pod runs there, and that its plugin and registrar paths are under kubelet's root
-    folder.
+    folder. Upgrade kubelet to 1.34.2 or later.
   match:
     - 'DRA driver \S*nvidia\.com is not registered'
     - 'plugin name \S*nvidia\.com not found in the list of registered DRA plugins'
@@ -667,3 +703,31 @@
   match: 'requested device is not allocatable|allocatable not found for device'
   source: https://github.com/NVIDIA/k8s-dra-driver-gpu/blob/main/cmd/gpu-kubelet-plugin/device_state.go
   sample: 'prepare devices failed: requested device is not allocatable: gpu-0-mig-19-0-1'
+
+- cause: dra-device-still-prepared
+  link: schedule
+  rank: 1
+  explanation: >-
+    The DRA driver's checkpoint says that the device or IMEX channel is already allocated to another claim. If that
+    claim is gone, the entry is stale: it was never unprepared, or a late retry prepared it again.
+  fix: >-
+    Wait for the old pod to end. If its claim no longer exists, upgrade the driver, or drain the node, delete the
+    driver's checkpoint.json and restart its pod.
+  match:
+    - 'is already allocated to different claim'
+    - 'channel \d+ already allocated by claim'
+  unless: *kernel-ran
+  source: https://github.com/kubernetes-sigs/dra-driver-nvidia-gpu/issues/1162
+  sample: 'NodePrepareResources failed: requested device gpu-0 is already allocated to different claim 0000'
+
+- cause: dra-mig-no-room
+  link: schedule
+  rank: 1
+  explanation: >-
+    The DRA driver can't create the claim's MIG device, because existing MIG instances take up its place on the GPU.
+  fix: >-
+    Delete the instances that no claim owns with `nvidia-smi mig -dci` and `nvidia-smi mig -dgi`, and restart the
+    driver's pod.
+  match: 'error creating MIG device: error creating GPU instance for .*Insufficient Resources'
+  source: https://github.com/kubernetes-sigs/dra-driver-nvidia-gpu/issues/35
+  sample: 'error creating MIG device: error creating GPU instance for ''1g.20gb'': Insufficient Resources'

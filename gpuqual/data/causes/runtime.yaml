@@ -31,6 +31,7 @@
     - '(fork/exec|stat) \S*/nvidia-(container-[\w.-]+|ctk|cdi-hook): no such file'
     - 'exec: "?\S*nvidia-container-[\w.-]+"?: executable file not found'
     - 'runtime .?nvidia.*invalid runtime_path'
+    - 'failed to locate NVIDIA Container Runtime Hook'
   source: https://github.com/NVIDIA/nvidia-docker/issues/686
   sample: 'OCI runtime create failed: fork/exec /usr/bin/nvidia-container-runtime: no such file or directory: unknown'
 
@@ -152,6 +153,23 @@
   source: https://github.com/NVIDIA/k8s-device-plugin/issues/856
   sample: 'error starting plugins: error getting plugins: nvml init failed: ERROR_LIBRARY_NOT_FOUND'
 
+- cause: runtime-not-default
+  link: runtime
+  explanation: >-
+    containerd's configuration file makes nvidia the default runtime, and still the plugin's pod got no driver
+    libraries. containerd was not restarted, the pod is older than the change, kubelet uses a runtime that reads
+    another file, or the pod is on a node with no GPU.
+  fix: Compare the file with `crictl info`, restart the runtime that kubelet uses, and recreate the plugin's pod.
+  match: *no-nvml
+  also: 'default_runtime_name = .nvidia'
+  unless:
+    - 'default_runtime_name = .runc'
+    - 'kind create cluster|k3d cluster create|minikube start|kindest/node:'
+  source: https://github.com/NVIDIA/k8s-device-plugin/issues/406
+  sample: |
+    default_runtime_name = "nvidia"
+    Incompatible platform detected
+
 - cause: visible-devices-ignored
   link: runtime
   rank: 1
@@ -168,12 +186,27 @@
     nvml init failed: ERROR_LIBRARY_NOT_FOUND
     accept-nvidia-visible-devices-envvar-when-unprivileged = false
 
+- cause: visible-devices-refused
+  link: runtime
+  rank: 1
+  explanation: >-
+    The image sets NVIDIA_VISIBLE_DEVICES, and the toolkit accepts that only from privileged containers
+    (accept-nvidia-visible-devices-envvar-when-unprivileged is false). This old toolkit then refuses to start the
+    container.
+  fix: >-
+    Upgrade the toolkit, and set the plugin's deviceListStrategy to volume-mounts. In pods that need no GPU, set
+    NVIDIA_VISIBLE_DEVICES=void.
+  match: 'insufficient privileges to read device list from NVIDIA_VISIBLE_DEVICES'
+  source: https://github.com/NVIDIA/k8s-device-plugin/issues/203
+  sample: 'error running hook: insufficient privileges to read device list from NVIDIA_VISIBLE_DEVICES envvar'
+
 - cause: gpus-not-injected
   link: runtime
   rank: -2
   explanation: >-
     nvidia-smi and the driver's libraries were not injected into the container. It ran under plain runc, because
-    nvidia is not the default runtime and the pod names no runtime class, or it asked for no GPU.
+    nvidia is not the default runtime and the pod names no runtime class, or it asked for no GPU, or the toolkit
+    does not read the plugin's device list strategy (envvar, volume-mounts or CDI).
   fix: >-
     Request a GPU, and give the pod runtimeClassName: nvidia or make nvidia the default runtime.
     NVIDIA_DRIVER_CAPABILITIES must include compute and utility.
@@ -289,11 +322,31 @@
     Install the driver's libraries and run `ldconfig`. Set `root` to / for a host driver, or /run/nvidia/driver
     for the operator's.
   match: 'initialization error: load library failed: libnvidia-ml\.so'
-  also: 'NVIDIA-SMI \d|^GPU \d+: .*UUID|nvidia-driver-daemonset\S+\s+1/1\s+Running'
+  also: 'NVIDIA-SMI \d|^NVRM version: +\d|^GPU \d+: .*UUID|nvidia-driver-daemonset\S+\s+1/1\s+Running'
   source: https://github.com/NVIDIA/nvidia-container-toolkit/issues/154
   sample: |
     nvidia-container-cli: initialization error: load library failed: libnvidia-ml.so.1: cannot open shared object file: no such file or directory
     | NVIDIA-SMI 550.54.15    Driver Version: 550.54.15    CUDA Version: 12.4 |
+
+- cause: toolkit-left-behind
+  link: runtime
+  rank: 1
+  explanation: >-
+    The runtime uses the GPU operator's toolkit under /usr/local/nvidia, which looks for the driver under
+    /run/nvidia/driver, and the driver is on the host. It is usually a leftover of a removed operator, which k3s and
+    RKE2 prefer to the packaged toolkit.
+  fix: >-
+    If the operator is gone, delete /usr/local/nvidia, and restart k3s or configure containerd again. Otherwise
+    restart its toolkit's pod.
+  match: 'initialization error: (load library failed: libnvidia-ml\.so|change root failed)'
+  also:
+    - '/usr/local/nvidia/toolkit|nvidia-container-cli\.real'
+    - 'NVIDIA-SMI \d|^NVRM version: +\d|^GPU \d+: .*UUID'
+  unless: 'nvidia-(driver|container-toolkit)-daemonset'
+  source: https://github.com/k3s-io/k3s/issues/4391
+  sample: |
+    GPU 0: NVIDIA T4 (UUID: GPU-0000)
+    nvidia-container-cli.real: initialization error: load library failed: libnvidia-ml.so.1
 
 - cause: toolkit-driver-root-wrong
   link: runtime
@@ -396,8 +449,11 @@
   rank: 1
   explanation: >-
     The image already holds NVIDIA driver files where the toolkit wants to mount the host's, as when it was built
-    with the nvidia runtime or has driver packages.
-  fix: Rebuild the image without libcuda, libnvidia-* and nvidia-smi.
+    with the nvidia runtime or has driver packages. An old libnvidia-container, as in the AL2 GPU AMI v20250224, or
+    a hook that runs twice fails the same way.
+  fix: >-
+    Rebuild the image without libcuda, libnvidia-* and nvidia-smi. If it ran on the last node image, go back to that
+    or upgrade libnvidia-container.
   match: 'mount error: file creation failed: \S+ file exists'
   source: https://github.com/NVIDIA/nvidia-container-toolkit/issues/289
   sample: 'nvidia-container-cli: mount error: file creation failed: /run/containerd/x/rootfs/usr/lib/x86_64-linux-gnu/libnvidia-ml.so.1: file exists: unknown'
@@ -450,6 +506,40 @@
   match: 'nvidia-container-cli(\.real)?: mount error: '
   source: https://github.com/NVIDIA/nvidia-docker/issues/1300
   sample: 'nvidia-container-cli: mount error: stat failed: /dev/nvidia-modeset: no such file or directory: unknown'
+
+- cause: toolkit-too-old-for-image
+  link: runtime
+  decisive: true
+  rank: 1
+  explanation: libnvidia-container is too old to parse the image's NVIDIA_REQUIRE_CUDA condition.
+  fix: Upgrade the container toolkit or the node image, or use an older CUDA image.
+  match: 'requirement error: invalid expression'
+  source: https://github.com/awsdocs/amazon-eks-user-guide/issues/22
+  sample: 'nvidia-container-cli: requirement error: invalid expression'
+
+- cause: imex-channels-invalid
+  link: runtime
+  decisive: true
+  rank: 1
+  explanation: >-
+    The toolkit refuses the container's NVIDIA_IMEX_CHANNELS value. Toolkit 1.17.0 has a regression that asks for
+    the IMEX channel `all` for older CUDA images.
+  fix: Upgrade the container toolkit, or set NVIDIA_IMEX_CHANNELS to channel numbers only.
+  match: 'error parsing IMEX info: unsupported IMEX channel value'
+  source: https://github.com/pytorch/test-infra/pull/5852
+  sample: 'nvidia-container-cli: error parsing IMEX info: unsupported IMEX channel value: all: unknown'
+
+- cause: hook-permission-denied
+  link: runtime
+  explanation: >-
+    The NVIDIA hook may not open the host's /dev/nvidia* files. They belong to a group such as video or vglusers
+    that the hook's user is not in, or SELinux denies access.
+  fix: >-
+    Set `user` in the toolkit's config.toml to root and that group, such as root:video, or set
+    NVreg_DeviceFileMode=0666.
+  match: 'initialization error: nvml error: insufficient permissions'
+  source: https://github.com/NVIDIA/gpu-operator/issues/679
+  sample: 'nvidia-container-cli: initialization error: nvml error: insufficient permissions: unknown'
 
 - cause: unknown-gpu-id
   link: runtime
@@ -622,11 +712,23 @@
   source: https://github.com/NVIDIA/nvidia-container-toolkit/issues/50
   sample: 'failed to inject CDI devices: failed to inject devices: failed to stat CDI host device "/dev/nvidia-uvm": no such file or directory'
 
+- cause: cdi-symlink-hook-failed
+  link: runtime
+  decisive: true
+  rank: 1
+  explanation: >-
+    The CDI hook that creates the driver's symlinks finds one already in the image, with another target. Toolkit
+    1.17.0 treats that as an error.
+  fix: Upgrade the container toolkit, and generate the CDI spec again.
+  match: 'failed to check if link exists: unexpected link target'
+  source: https://github.com/NVIDIA/nvidia-container-toolkit/issues/772
+  sample: 'error running hook: failed to create link: failed to check if link exists: unexpected link target: libcuda.so.1'
+
 - cause: cdi-disabled
   link: runtime
   rank: 1
   explanation: >-
-    GPUs are handed out as CDI devices, and containerd has CDI turned off, as 1.7 does by default. Containers
+    GPUs are handed out as CDI devices, and CDI is disabled in containerd, as it is by default in 1.7. Containers
     start without them.
   fix: Set enable_cdi = true in containerd's CRI section and restart it, or upgrade to containerd 2.
   match:
@@ -641,6 +743,39 @@
     "deviceListStrategy": ["cdi-cri"]
     enable_cdi = false
     exec: "nvidia-smi": executable file not found in $PATH
+
+- cause: cdi-disabled
+  link: runtime
+  rank: -1
+  explanation: >-
+    The DRA driver hands out GPUs as CDI devices, and CDI is disabled in containerd. A pod gets no GPU, or whichever
+    ones its image's NVIDIA_VISIBLE_DEVICES names, and not those of its claim.
+  fix: Set enable_cdi = true in containerd's CRI section and restart it, or upgrade to containerd 2.
+  match: 'enable_?cdi"? *[=:] *false'
+  also: 'gpu\.(nvidia|amd)\.com'
+  unless: 'enable_?cdi"? *[=:] *true|Test PASSED'
+  source: https://github.com/NVIDIA/k8s-dra-driver-gpu/blob/main/README.md
+  sample: |
+    driver: gpu.nvidia.com
+    enable_cdi = false
+
+- cause: cdi-unsupported
+  link: runtime
+  explanation: >-
+    GPUs are handed out as CDI devices, which the GPU operator does by default from 25.10, and containerd has CDI
+    support only from 1.7.
+  fix: Upgrade containerd, or set cdi.enabled=false in the operator.
+  match:
+    - *no-smi
+    - 'nvidia-smi: (command )?not found|Found no NVIDIA driver|libcuda\.so(\.1)?: cannot open shared object file'
+  also:
+    - 'containerd\S* ?(://|v)1\.[4-6]\.\d'
+    - 'cdi-(cri|annotations)|gpu\.nvidia\.com|cdi\.enabled=true|\bv?25\.10\.\d'
+  source: https://github.com/canonical/k8s-snap/issues/2388
+  sample: |
+    containerd://1.6.39
+    gpu-operator v25.10.1
+    sh: nvidia-smi: not found
 
 - cause: toolkit-path-read-only
   link: runtime
@@ -916,6 +1051,44 @@
     Failed to initialize NVML: Insufficient Permissions
     avc:  denied  { read write } for comm="nvidia-smi" name="nvidiactl" permissive=0
 
+# A pattern can't count, so there is one entry for a grant of one GPU, and one for two.
+- cause: gpus-not-isolated
+  link: smi
+  explanation: &exposed >-
+    The pod sees more GPUs than it was granted, and so can use those of other pods. A privileged security context
+    exposes all the host's devices, and so does NVIDIA_VISIBLE_DEVICES=all in the pod's spec.
+  fix: &exposed-fix >-
+    Take privileged: true and NVIDIA_VISIBLE_DEVICES out of the pod, and out of any webhook that adds them.
+  match: &exposing 'privileged"?: *true|NVIDIA_VISIBLE_DEVICES(=|"?,?\s+"?value"?: *)"?all'
+  also:
+    - 'limits.*\n(.*\n)?(.*\n)?.*com/gpu"?: *"?1\b|limits.*com/gpu"?: *"?1\b'
+    - '^\$ (kubectl|oc) .*(exec|logs) .*\n([^$\n].*\n)*(GPU 1: |1, (GPU-|NVIDIA|Tesla)|\| +1 +(NVIDIA|Tesla))'
+  unless: &stack-pod '(exec|logs) .*nvidia-(driver|device-plugin|dcgm)'
+  source: https://github.com/NVIDIA/k8s-device-plugin/issues/336
+  sample: |
+    limits: {nvidia.com/gpu: 1}
+    privileged: true
+    $ kubectl exec a -- nvidia-smi -L
+    GPU 0: Tesla T4
+    GPU 1: Tesla T4
+
+- cause: gpus-not-isolated
+  link: smi
+  explanation: *exposed
+  fix: *exposed-fix
+  match: *exposing
+  also:
+    - 'limits.*\n(.*\n)?(.*\n)?.*com/gpu"?: *"?2\b|limits.*com/gpu"?: *"?2\b'
+    - '^\$ (kubectl|oc) .*(exec|logs) .*\n([^$\n].*\n)*(GPU 2: |2, (GPU-|NVIDIA|Tesla)|\| +2 +(NVIDIA|Tesla))'
+  unless: *stack-pod
+  source: https://github.com/NVIDIA/k8s-device-plugin/issues/336
+  sample: |
+    limits: {nvidia.com/gpu: 2}
+    privileged: true
+    $ kubectl exec a -- nvidia-smi -L
+    GPU 1: Tesla T4
+    GPU 2: Tesla T4
+
 # The link is plain, and the cause is not
 
 - cause: unknown
@@ -948,6 +1121,19 @@
   sample: |
     RuntimeError: Found no NVIDIA driver on your system.
     NVIDIA_DRIVER_CAPABILITIES=utility
+
+- cause: video-capability-not-injected
+  link: compute
+  rank: -1
+  explanation: >-
+    The driver's video libraries (NVENC and NVDEC) are not in the container. NVIDIA_DRIVER_CAPABILITIES leaves out
+    `video`, or the host's driver was installed without them.
+  fix: >-
+    Set NVIDIA_DRIVER_CAPABILITIES to compute,video,utility, and install the driver's encode and decode libraries on
+    the host.
+  match: 'Cannot load lib(nvidia-encode|nvcuvid)\.so'
+  source: https://docs.nvidia.com/datacenter/cloud-native/container-toolkit/latest/docker-specialized.html
+  sample: '[h264_nvenc @ 0x0] Cannot load libnvidia-encode.so.1'
 
 - cause: device-files-missing
   link: smi

@@ -84,8 +84,9 @@
 
 - cause: node-pressure
   link: schedule
-  explanation: kubelet keeps pods off the node, or evicts them, because it is short of disk or memory.
-  fix: Free or add what is short. GPU images are large, so the usual need is a larger volume.
+  explanation: >-
+    kubelet keeps pods off the node, or evicts them, because it is under disk pressure or short of memory.
+  fix: Free or add what is short. GPU images are large, so the usual need is a larger root volume.
   match:
     - 'had (untolerated )?taint \{node\.kubernetes\.io/(disk|memory|pid)-pressure'
     - 'The node (was low on resource: ephemeral-storage|had condition: \[?DiskPressure)'
@@ -316,6 +317,20 @@
   unless: 'GPU is lost'
   source: https://github.com/NVIDIA/gpu-operator/issues/1361
   sample: 'Allocate failed due to device plugin GetPreferredAllocation rpc failed with err: error getting list of preferred allocation devices: unable to get device link information: error getting NVLink for devices (0, 1)'
+
+- cause: gpu-links-asymmetric
+  link: schedule
+  decisive: true
+  rank: 3
+  explanation: >-
+    The device plugin's topology-aware allocator panics when a pod asks for more than one GPU, because NVML reports
+    P2P links that are not bidirectional. kubelet then rejects the pod.
+  fix: >-
+    Upgrade the device plugin, and check `nvidia-smi topo -m` and `nvidia-smi nvlink -s` for a link or bridge that
+    is down.
+  match: 'all P2PLinks between 2 GPUs should be bidirectional'
+  source: https://github.com/NVIDIA/k8s-device-plugin/issues/448
+  sample: 'panic: Internal error in bestEffort GPU allocator: all P2PLinks between 2 GPUs should be bidirectional'
 
 - cause: topology-affinity-error
   link: schedule
