@@ -110,6 +110,7 @@
   match:
     - 'device marked unhealthy'
     - 'marking device as unhealthy'
+    - 'marking (it|all devices) as unhealthy'
   source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/internal/plugin/server.go
   sample: "I0512 10:00:00.000000 1 server.go:245] 'nvidia.com/gpu' device marked unhealthy: GPU-0000"
 

@@ -216,6 +216,18 @@
   source: https://github.com/terraform-aws-modules/terraform-aws-eks/issues/1386
   sample: 'InvalidRequestException: Cannot specify instance types in launch template and API request'
 
+- cause: efa-with-public-ip
+  link: node
+  decisive: true
+  rank: 3
+  explanation: >-
+    EC2 refuses the launch, because an instance with several network interfaces, as for EFA, can't be given a public
+    IP address.
+  fix: Turn off associatePublicIPAddress, and use private subnets with a NAT gateway.
+  match: 'associatePublicIPAddress parameter cannot be specified when launching with multiple network interfaces'
+  source: https://github.com/aws/karpenter-provider-aws/pull/5666
+  sample: 'InvalidParameterCombination: The associatePublicIPAddress parameter cannot be specified when launching with multiple network interfaces.'
+
 - cause: disk-size-ignored
   link: node
   decisive: true
@@ -227,7 +239,7 @@
   match:
     - 'The node was low on resource: ephemeral-storage|had condition: \[?DiskPressure|DiskPressure +True|taint \{node\.kubernetes\.io/disk-pressure'
     - '(pull|extract|unpack).*no space left on device'
-  also: '^\s*disk_size += *\d'
+  also: '^\s*disk_size += *([3-9]\d|\d\d\d)'
   unless: 'use_custom_launch_template *= *false|Bottlerocket'
   source: https://github.com/terraform-aws-modules/terraform-aws-eks/issues/2617
   sample: |
@@ -902,6 +914,7 @@
     - 'nvidia-k8s-device-plugin\.service: (Failed with result|Start request repeated too quickly)'
     - '(Failed to start|Dependency failed for) Start NVIDIA kubernetes device plugin'
     - 'nvidia-k8s-device-plugin\.service - .*\n(.*\n)?(.*\n)?\s*Active: failed'
+  unless: 'nvidia-k8s-device-plugin\.service: Failed.*\n(.*\n)*.*Registered device plugin for'
   source: https://github.com/bottlerocket-os/bottlerocket/issues/3132
   sample: 'systemd[1]: nvidia-k8s-device-plugin.service: Failed with result ''exit-code''.'
 

@@ -88,6 +88,7 @@
     - 'no instance type which met the scheduling requirements and had enough resources, had a required offering'
     - 'no instance type has the required offering'
   also: '(nvidia|amd)\.com/gpu'
+  unless: 'Successfully assigned|initialized nodeclaim.*(nvidia|amd)\.com/gpu'
   source: https://github.com/aws/karpenter-provider-aws/issues/5527
   sample: 'no instance type has the required offering, requirements=topology.kubernetes.io/zone In [us-west-2d], resources={"nvidia.com/gpu":"1"}'
 
@@ -126,20 +127,20 @@
     the node class's blockDeviceMappings, and Karpenter does not count time-sliced GPUs.
   match: 'no instance type (satisfied resources|has enough resources|met |had enough|which )'
   also: '(nvidia|amd)\.com/gpu'
-  unless: 'Successfully assigned'
+  unless: 'Successfully assigned|no instance type .*\n(.*\n)*.*initialized nodeclaim.*(nvidia|amd)\.com/gpu'
   source: https://github.com/aws/karpenter-provider-aws/issues/8064
-  sample: 'no instance type satisfied resources {"nvidia.com/gpu":"2"} and requirements node.kubernetes.io/instance-type In [g4dn.2xlarge]'
+  sample: 'no instance type satisfied resources {"cpu":"200","nvidia.com/gpu":"1","pods":"5"} and requirements karpenter.sh/nodepool In [gpu]'
 
 - cause: karpenter-too-few-gpus
   link: schedule
   rank: 2
   explanation: >-
-    The pod asks for two GPUs or more, and no instance type that the NodePool allows has that many. Most g sizes
-    have a single GPU, and Karpenter counts physical GPUs, not time-sliced replicas.
+    The pod asks for two GPUs or more, and no instance type that the NodePool allows has that many along with enough
+    CPU and memory. Most g sizes have a single GPU, and Karpenter counts physical GPUs, not time-sliced replicas.
   fix: >-
     Allow a multi-GPU size such as g5.12xlarge, or ask for one GPU. Declare time-sliced capacity with a NodeOverlay.
   match: 'no instance type .*"(nvidia|amd)\.com/gpu":"([2-9]|[1-9]\d)"'
-  unless: '\.(12|24|48)xlarge|"ephemeral-storage":"\d+Gi'
+  unless: '\.(12|24|48)xlarge|"ephemeral-storage":"\d+Gi|Successfully assigned'
   source: https://github.com/aws/karpenter-provider-aws/blob/main/website/content/en/docs/concepts/scheduling.md
   sample: 'no instance type satisfied resources {"cpu":"1","nvidia.com/gpu":"4","pods":"5"} and requirements node.kubernetes.io/instance-type In [g5.xlarge]'
 

@@ -112,6 +112,17 @@
   source: https://kubernetes.io/docs/setup/production-environment/container-runtimes/
   sample: 'failed to run Kubelet: validate service connection: CRI v1 runtime API is not implemented for endpoint "unix:///run/containerd/containerd.sock"'
 
+- cause: containerd-config-invalid
+  link: node
+  rank: -1
+  explanation: >-
+    containerd can't parse its configuration, so it does not start. A hand edit, a template or a tool that adds the
+    nvidia runtime has left invalid TOML.
+  fix: Correct the line that the message names, try the file with `containerd config dump`, and restart containerd.
+  match: 'containerd: failed to load TOML.*\(\d+, \d+\): '
+  source: https://github.com/containerd/containerd/blob/main/cmd/containerd/server/config/config.go
+  sample: 'containerd: failed to load TOML: /etc/containerd/config.toml: (12, 2): unexpected token'
+
 # Only a symptom: the toolkit restarts containerd on healthy nodes, and a bad edit of its configuration tells more.
 - cause: unknown
   link: node
@@ -162,6 +173,7 @@
     - 'waiting for CSINode publishing: Unauthorized'
     - 'kubelet.*failed to list \*v1\.\w+: Unauthorized'
     - 'Failed to ensure lease exists.*Unauthorized'
+    - 'Unable to register node .*User \W*system:anonymous'
   unless: 'Successfully registered node'
   source: https://github.com/awslabs/amazon-eks-ami/issues/1837
   sample: '"Unable to register node with API server" err="Unauthorized" node="gpu-node-1"'

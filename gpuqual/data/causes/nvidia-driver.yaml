@@ -307,6 +307,22 @@
   source: https://github.com/NVIDIA/libnvidia-container/issues/231
   sample: 'nvidia-container-cli: initialization error: load library failed: libnvidia-ml.so.1: cannot open shared object file'
 
+- cause: driver-not-installed
+  link: driver
+  rank: -3
+  explanation: >-
+    The device plugin finds no NVML, and the host has no nvidia-smi: the NVIDIA driver is not installed. The plugin
+    does not install one.
+  fix: Install the driver and the container toolkit, use a node image that ships them, or use the GPU operator.
+  match: 'could not load NVML|Incompatible (platform|strategy) detected|invalid device discovery strategy'
+  also: '^\$ (ssh \S+ )?(sudo )?nvidia-smi.*\n.*nvidia-smi.?:? (command )?not found'
+  unless: 'nvidia-driver-daemonset|NVIDIA-SMI \d|^GPU \d+: |^nvidia +\d{6,}|NVRM|Bottlerocket|gke-|tegra'
+  source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/README.md
+  sample: |
+    Failed to initialize NVML: could not load NVML library.
+    $ nvidia-smi
+    -bash: nvidia-smi: command not found
+
 - cause: module-not-built-for-kernel
   link: driver
   rank: 1

@@ -324,6 +324,16 @@
   source: https://github.com/microsoft/mscclpp/issues/467
   sample: 'NCCL WARN MNNVL (cliqueSize 8) is available but not working on this system. Check the IMEX channel configuration'
 
+- cause: shared-memory-too-small
+  link: compute
+  decisive: true
+  explanation: NCCL can't create its shared memory, because a pod's /dev/shm holds only 64 MiB by default.
+  fix: >-
+    Mount an emptyDir with medium: Memory on /dev/shm.
+  match: 'Error while creating shared memory segment \S*nccl-'
+  source: https://github.com/NVIDIA/nccl/issues/525
+  sample: 'NCCL WARN Error while creating shared memory segment /dev/shm/nccl-abcdef (size 9637888)'
+
 # The program does not suit the driver or the GPU
 
 - cause: cuda-driver-too-old
@@ -434,6 +444,18 @@
   source: https://github.com/pytorch/pytorch/blob/main/torch/cuda/__init__.py
   sample: 'AssertionError: Torch not compiled with CUDA enabled'
 
+- cause: cuda-library-missing
+  link: compute
+  rank: -1
+  explanation: >-
+    The image lacks a library of the CUDA toolkit, or has another major version of it. The NVIDIA runtime injects
+    only the driver's libraries.
+  fix: Use a CUDA runtime image of the version that the program was built for, and check LD_LIBRARY_PATH.
+  match: '(ImportError|OSError|error while loading shared libraries): lib(cudart|cublas|cudnn|nccl|nvrtc)\w*\.so[.\d]*: cannot open shared object file'
+  unless: 'Test PASSED|^\s*PASSED!|^Result = PASS|validations are successful|nvidia-operator-validator-\w+\s+1/1\s+Running|tensor\(.*device=.cuda'
+  source: https://docs.nvidia.com/datacenter/cloud-native/container-toolkit/latest/docker-specialized.html
+  sample: 'ImportError: libcudart.so.11.0: cannot open shared object file: No such file or directory'
+
 # The GPU's mode
 
 - cause: mig-without-instances
@@ -530,7 +552,9 @@
     - 'nvidia-gridd.*Failed to acquire(/renew)? license'
     - 'CUDA_ERROR_DEVICE_NOT_LICENSED|cudaErrorDeviceNotLicensed'
     - "device doesn't have valid Grid license"
-  unless: 'License acquired successfully'
+  unless:
+    - 'License acquired successfully'
+    - 'License Status\s*: Licensed'
   source: https://github.com/NVIDIA/gpu-operator/issues/628
   sample: '        License Status                    : Unlicensed (Restricted)'
 
@@ -564,6 +588,22 @@
   sample: |
     NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  570.133.20
     cuInit failed: CUDA_ERROR_NOT_INITIALIZED (3)
+
+- cause: nvidia-uvm-not-loaded
+  link: compute
+  rank: -2
+  explanation: >-
+    /dev/nvidia-uvm is missing, because the nvidia-uvm module is not loaded or its device node was never created.
+    `nvidia-smi` works without it, but CUDA does not.
+  fix: Run `nvidia-modprobe -u -c=0` on the host, and have it run at boot before kubelet. Then recreate the pods.
+  match: 'CUDA unknown error|CUDA_ERROR_UNKNOWN|cudaErrorUnknown|\(error code unknown error\)'
+  also: '^\$ .*\bls .*/dev/nvidia\*.*\n(.*\n)?(.*\n)?.*/dev/nvidiactl'
+  unless: 'nvidia-uvm'
+  source: https://docs.nvidia.com/cuda/cuda-installation-guide-linux/index.html#device-node-verification
+  sample: |
+    CUDA initialization: CUDA unknown error
+    $ ls /dev/nvidia*
+    /dev/nvidia0  /dev/nvidiactl
 
 - cause: device-access-lost
   link: smi

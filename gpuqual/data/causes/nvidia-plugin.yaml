@@ -155,6 +155,18 @@
     nvidia.com/gpu.sharing-strategy=none
     0/1 nodes are available: 1 Insufficient nvidia.com/gpu.
 
+- cause: too-many-replicas
+  link: resource
+  decisive: true
+  rank: 3
+  explanation: >-
+    The plugin's device list is larger than the 4 MiB gRPC message that kubelet accepts, because each GPU is shared
+    as too many replicas.
+  fix: Lower the number of replicas, and restart the plugin.
+  match: 'ListAndWatch ended unexpectedly for device plugin.*received message larger than max'
+  source: https://github.com/kubernetes/kubernetes/pull/127049
+  sample: '"ListAndWatch ended unexpectedly for device plugin" err="rpc error: code = ResourceExhausted desc = grpc: received message larger than max (5000000 vs. 4194304)" resource="nvidia.com/gpu"'
+
 - cause: mps-with-mig
   link: resource
   decisive: true
@@ -248,6 +260,34 @@
   unless: *did-register
   source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/cmd/nvidia-device-plugin/main.go
   sample: 'I0420 10:00:01.000003 1 main.go:287] No devices found. Waiting indefinitely.'
+
+- cause: health-check-unsupported
+  link: resource
+  rank: 1
+  explanation: >-
+    The GPU is too old for the plugin's health check, which needs NVML events, and this plugin version marks it
+    unhealthy for that.
+  fix: Set DP_DISABLE_HEALTHCHECKS=xids on the plugin, or upgrade it.
+  match: 'is too old to support healt?h?checking.*Marking it unhealthy|Marking device \S+ as unhealthy: (ERROR_)?Not.Supported'
+  source: https://github.com/NVIDIA/k8s-device-plugin/issues/33
+  sample: 'Warning: GPU-0000 is too old to support healthchecking: nvml: Not Supported. Marking it unhealthy.'
+
+- cause: plugin-lost-device-access
+  link: resource
+  rank: 1
+  explanation: >-
+    After a systemctl daemon-reload the device plugin's own container lost its cgroup access to the GPUs, so it
+    marked them unhealthy when kubelet next restarted.
+  fix: >-
+    Restart the plugin. To prevent it, run the plugin privileged, or create the /dev/char symlinks with `nvidia-ctk
+    system create-dev-char-symlinks --create-all`.
+  match: 'device marked unhealthy|marking (it|all devices) as unhealthy'
+  also: 'daemon-reload'
+  unless: 'XidCriticalError|NVRM: Xid'
+  source: https://github.com/NVIDIA/k8s-device-plugin/issues/426
+  sample: |
+    $ systemctl daemon-reload
+    'nvidia.com/gpu' device marked unhealthy: GPU-0000
 
 - cause: stack-pod-out-of-memory
   link: resource

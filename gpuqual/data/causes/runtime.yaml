@@ -754,7 +754,7 @@
   match: 'enable_?cdi"? *[=:] *false'
   also: 'gpu\.(nvidia|amd)\.com'
   unless: 'enable_?cdi"? *[=:] *true|Test PASSED'
-  source: https://github.com/NVIDIA/k8s-dra-driver-gpu/blob/main/README.md
+  source: https://github.com/NVIDIA/k8s-dra-driver-gpu/blob/main/docs/prerequisites.md
   sample: |
     driver: gpu.nvidia.com
     enable_cdi = false
@@ -947,6 +947,22 @@
   source: https://github.com/siderolabs/extensions/issues/413
   sample: |
     OS Image:  Talos (v1.9.2)
+    no runtime for "nvidia" is configured
+
+- cause: runtime-not-configured
+  link: runtime
+  explanation: >-
+    k0s's own containerd has no nvidia runtime. It reads drop-ins from /etc/k0s/containerd.d and not
+    /etc/containerd, and toolkit 1.17 builds its drop-in from a `containerd config dump` that does not describe
+    k0s's containerd.
+  fix: >-
+    In toolkit.env, set CONTAINERD_CONFIG to /etc/k0s/containerd.d/nvidia.toml, CONTAINERD_SOCKET to
+    /run/k0s/containerd.sock, and RUNTIME_CONFIG_SOURCE to file.
+  match: *no-handler
+  also: '\bk0s\b'
+  source: https://github.com/NVIDIA/gpu-operator/issues/1323
+  sample: |
+    v1.30.4+k0s
     no runtime for "nvidia" is configured
 
 - cause: toolkit-broke-cni-path

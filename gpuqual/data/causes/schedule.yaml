@@ -168,6 +168,19 @@
     nvidia.com/mig.strategy=single
     0/1 nodes are available: 1 Insufficient nvidia.com/mig-1g.5gb.
 
+- cause: wrong-resource-name
+  link: schedule
+  explanation: >-
+    The pod asks for a MIG resource, and the device plugin's MIG strategy is none, under which it advertises only
+    whole GPUs as nvidia.com/gpu.
+  fix: Set the MIG strategy to mixed, or request nvidia.com/gpu.
+  match: 'Insufficient nvidia\.com/mig-'
+  also: 'mig[.-]?strategy"?(=|: ?)"?none'
+  source: https://github.com/NVIDIA/k8s-device-plugin/blob/main/README.md
+  sample: |
+    nvidia.com/mig.strategy=none
+    0/1 nodes are available: 1 Insufficient nvidia.com/mig-1g.5gb.
+
 - cause: shared-request-too-large
   link: schedule
   decisive: true
