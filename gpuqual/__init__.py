@@ -11,20 +11,22 @@ if TYPE_CHECKING:
     from gpuqual.chain.outcome import Chain
     from gpuqual.cluster import Cluster
     from gpuqual.errors import Inconclusive
+    from gpuqual.lab.lab import Lab
+    from gpuqual.lab.pods import ProbeRun, RunProbe
     from gpuqual.matrix.cell import Cell
-    from gpuqual.probe.user import ProbeRun, RunProbe
     from gpuqual.results.model import NodeResult
 
-__all__ = ["Cell", "Chain", "Cluster", "Inconclusive", "NodeResult", "ProbeRun", "RunProbe"]
+__all__ = ["Cell", "Chain", "Cluster", "Inconclusive", "Lab", "NodeResult", "ProbeRun", "RunProbe"]
 
 _HOMES = {
     "Cell": "matrix.cell",
     "Chain": "chain.outcome",
     "Cluster": "cluster",
     "Inconclusive": "errors",
+    "Lab": "lab.lab",
     "NodeResult": "results.model",
-    "ProbeRun": "probe.user",
-    "RunProbe": "probe.user",
+    "ProbeRun": "lab.pods",
+    "RunProbe": "lab.pods",
 }
 
 

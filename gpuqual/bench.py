@@ -5,10 +5,11 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from gpuqual import helm
 from gpuqual.chain.engine import Engine
 from gpuqual.chain.observer import Observer
 from gpuqual.chain.outcome import Chain
@@ -21,16 +22,18 @@ from gpuqual.journal import Journal
 from gpuqual.knowledge import is_fake
 from gpuqual.kube import access
 from gpuqual.kube.api import Api
+from gpuqual.lab.lab import Lab
+from gpuqual.lab.pods import Pods
 from gpuqual.links import Link
 from gpuqual.matrix.cell import Cell
 from gpuqual.probe.job import Settings
 from gpuqual.probe.launcher import Launcher
 from gpuqual.probe.overlay import load_overlay
-from gpuqual.probe.user import RunProbe
 from gpuqual.provisioning import Provisioned, Workspace, load_provisioner
 from gpuqual.results.assemble import unstarted
 from gpuqual.results.model import Diagnosis, Phase
 from gpuqual.run import Run
+from gpuqual.stacks.install import install_stack
 
 _REMOVAL_SECONDS = 15
 
@@ -41,6 +44,7 @@ class Bench:
         self.result = unstarted(cell)
         self._progress = run.progress(cell)
         self._exits = ExitStack()
+        self._install_error = ""
 
     def open(self) -> None:
         """Call `close` even if this fails."""
@@ -58,14 +62,18 @@ class Bench:
             if not made.owned:
                 self._progress(f"looking at {target.context}")
                 access.require(self.api, access.needed_to_probe(namespace))
-            self._observer = self._exits.enter_context(Observer(self.api, self.cell.selector))
-            self._launcher = Launcher(self.api, self._settings(), None if made.owned else workspace.journal)
+            self._observer = observer = self._exits.enter_context(Observer(self.api, self.cell.selector))
+            journal = None if made.owned else workspace.journal
+            self._launcher = Launcher(self.api, self._settings(), journal, observer.dra_version)
             self._exits.callback(self.remove_probes)
+            with observer.lock:
+                has_dra = any(each.component.role == "dra" for each in observer.state.daemonsets.values())
+            if has_dra and not made.owned:
+                access.require(self.api, access.needed_for_dra(namespace))
             self._note_hardware(self.new_engine())
-        for release in made.releases:
+        if made.owned:
             with self._phase("install"):
-                self._progress(f"installing {release.name}")
-                helm.install(release, made, directory)
+                self._install_error = install_stack(self.cell, made, self.api, workspace)
 
     def close(self) -> None:
         """Whatever can't be removed stays in the journal, which the run sweeps and reports on."""
@@ -96,10 +104,18 @@ class Bench:
         self.result.verdict, self.result.diagnosis = chain.verdict, chain.diagnosis
         return chain
 
-    @property
-    def run_probe(self) -> RunProbe:
+    @cached_property
+    def pods(self) -> Pods:
         assert self.chain  # it finds out what kind of pod works
-        return RunProbe(self._engine, self.seconds)
+        return Pods(self._engine, self.seconds)
+
+    @cached_property
+    def lab(self) -> Lab:
+        def requalify(node: str) -> Chain:
+            return self.new_engine(names=(node,), nodes=None, min_coverage=0, patient=True).run(self.seconds)
+
+        options, owned = self._run.options, self.cluster.owned
+        return Lab(self.pods, requalify, owned or options.inspect_host, owned or options.allow_disruption)
 
     @property
     def seconds(self) -> float:
@@ -109,8 +125,9 @@ class Bench:
         """Waits until the link holds or is known to be broken, and starts no probe."""
         return self.new_engine().run(seconds, until=link)
 
-    def new_engine(self) -> Engine:
-        catalog, wanted = load_catalog(self._run.options.rules), wanted_by(self.cell, self.provisioned)
+    def new_engine(self, **changes: Any) -> Engine:
+        catalog = load_catalog(self._run.options.rules)
+        wanted = replace(wanted_by(self.cell, self.provisioned, self._install_error), **changes)
         engine = Engine(
             self.api,
             self._observer,
@@ -175,7 +192,7 @@ class Bench:
             self._run.publish(self.cell, self.result)
 
 
-def wanted_by(cell: Cell, provisioned: Provisioned) -> Wanted:
+def wanted_by(cell: Cell, provisioned: Provisioned, install_error: str) -> Wanted:
     return Wanted(
         vendor=cell.vendor or (None if cell.stack == "preinstalled" else cell.stack.partition("-")[0]),
         gpus=cell.gpus,
@@ -187,4 +204,5 @@ def wanted_by(cell: Cell, provisioned: Provisioned) -> Wanted:
         min_coverage=1.0 if cell.min_coverage is None else cell.min_coverage,
         owned=provisioned.owned,
         taints=cell.taints,
+        install_error=install_error,
     )

@@ -23,15 +23,21 @@ class Item:
     value: "str | list[Item] | dict[str, Item] | None"
     file: str
     line: int
+    tag: str = "str"  # what YAML would make of a scalar
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.file}:{self.line}: {message}")
 
-    def plain(self) -> Any:
+    def plain(self, typed: bool = False) -> Any:
+        """Helm's `values` need flags and numbers. A number that would lose a digit, like 1.30, stays text."""
         if isinstance(self.value, list):
-            return [item.plain() for item in self.value]
+            return [item.plain(typed) for item in self.value]
         if isinstance(self.value, dict):
-            return {key: item.plain() for key, item in self.value.items()}
+            return {key: item.plain(typed or key == "values") for key, item in self.value.items()}
+        if typed and self.value and self.tag in ("bool", "int", "float"):
+            with suppress(ValueError, yaml.YAMLError):
+                value = yaml.safe_load(self.value)
+                return value if self.tag == "bool" or str(value) == self.value else self.value
         return self.value
 
     def as_list(self) -> "list[Item]":
@@ -111,7 +117,7 @@ class _Converter:
             return Item([self.convert(child, depth + 1) for child in node.value], here.file, here.line)
         if isinstance(node, yaml.MappingNode):
             return Item(self._entries(node, depth + 1), here.file, here.line)
-        return here if _is_null(node) else Item(node.value, here.file, here.line)
+        return here if _is_null(node) else Item(node.value, here.file, here.line, node.tag.rpartition(":")[2])
 
     def _entries(self, node: yaml.MappingNode, depth: int) -> dict[str, Item]:
         merged: dict[str, Item] = {}

@@ -80,6 +80,10 @@ def likeness(labels: Mapping[str, str]) -> tuple[str | None, ...]:
     return tuple(labels.get(key) for key in load("nodes.yaml")["likeness_labels"])
 
 
+def node_group(labels: Mapping[str, str]) -> str:
+    return next((labels[key] for key in load("nodes.yaml")["group_labels"] if key in labels), "")
+
+
 def is_fake(labels: Mapping[str, str]) -> bool:
     return any(_any_matches(load("nodes.yaml")["fake_labels"], f"{k}={v}") for k, v in labels.items())
 
@@ -88,6 +92,18 @@ def is_fake(labels: Mapping[str, str]) -> bool:
 def taint_kind(key: str) -> TaintKind:
     kinds: dict[TaintKind, list[str]] = load("nodes.yaml")["taints"]
     return next((kind for kind, patterns in kinds.items() if _any_matches(patterns, key)), "reserved")
+
+
+def shows_gpu_trouble(condition: str, status: str) -> bool:
+    patterns = load("nodes.yaml")["conditions"]
+    broken = "False" if re.fullmatch(patterns["named_for_health"], condition) else "True"
+    return status == broken and bool(re.fullmatch(patterns["about_gpus"], condition))
+
+
+def distribution(labels: Mapping[str, str], kubelet: str) -> str:
+    signs = [kubelet, *(f"{key}={value}" for key, value in labels.items() if "openshift" in key)]
+    known: dict[str, str] = load("nodes.yaml")["distributions"]
+    return next((name for name, pattern in known.items() if any(re.fullmatch(pattern, s) for s in signs)), "")
 
 
 def instance_gpus(instance_type: str) -> tuple[str, int] | None:

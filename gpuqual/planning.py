@@ -6,14 +6,15 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from gpuqual.errors import InputError, suggest
-from gpuqual.matrix.cell import KEYS, Cell
+from gpuqual.matrix.cell import DISRUPTIVE, KEYS, Cell
 from gpuqual.matrix.expand import Entry, load_matrix
 from gpuqual.probe.overlay import load_overlay
-from gpuqual.provisioning import Finding, load_provisioner
+from gpuqual.provisioning import INSTALL_KEYS, Finding, load_provisioner
+from gpuqual.stacks.review import review_stack
 
 _KEYS_OF_EVERY_CELL = frozenset(
     {"provisioner", "kubernetes", "stack", "vendor", "nodes", "gpus", "timeout", "runtime_class", "workload"}
-    | {"parallel_probes", "pull_secrets", "pod_overlay"}
+    | {"parallel_probes", "pull_secrets", "pod_overlay", "sharing", "suites", "expect"}
 )
 
 
@@ -47,6 +48,8 @@ def plan_cell(entry: Entry) -> Planned:
     if cell.pod_overlay:
         load_overlay(Path(cell.pod_overlay))
     findings = provisioner.review(cell)
+    if provisioner.keys >= INSTALL_KEYS:
+        findings += review_stack(cell, provisioner.fake_hardware)
     explained = {finding.key for finding in findings}
     findings += [
         Finding(
@@ -78,3 +81,13 @@ def runnable(planned: Sequence[Planned], require_real: bool = False) -> list[Cel
                 f"{each.cell.provisioner} provisioner, whose GPUs are fake."
             )
     return [each.cell for each in planned]
+
+
+def require_leave(cells: Sequence[Cell], allow_disruption: bool) -> None:
+    for cell in cells:
+        asked = [suite for suite in DISRUPTIVE if suite in cell.suites]
+        if asked and not allow_disruption and (cell.provisioner == "existing" or cell.cluster):
+            raise InputError(
+                f"the {asked[0]} suite would disturb a node of a cluster that gpuqual didn't make. "
+                "If you mean that, give --allow-disruption."
+            )

@@ -1,6 +1,6 @@
 """What a provisioner must do. Provisioners register under the entry point group `gpuqual.provisioners`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
@@ -13,8 +13,13 @@ from gpuqual.errors import InputError, suggest
 if TYPE_CHECKING:
     from gpuqual.journal import Journal
     from gpuqual.matrix.cell import Cell
+    from gpuqual.stacks.releases import Release
 
 _GROUP = "gpuqual.provisioners"
+# The keys of a provisioner whose clusters gpuqual may install on.
+INSTALL_KEYS = frozenset(
+    {"chart", "chart_repository", "chart_version", "values", "values_files", "helm", "setup", "image_has"}
+)
 
 
 class Progress(Protocol):
@@ -44,17 +49,6 @@ class Workspace:
 
 
 @dataclass(frozen=True)
-class Release:
-    """A Helm release that installs the cell's stack."""
-
-    helm: Path
-    name: str
-    namespace: str
-    chart: str
-    values: Mapping[str, Any]
-
-
-@dataclass(frozen=True)
 class Provisioned:
     """A cluster whose API answers. Its nodes may still be joining: the chain judges that."""
 
@@ -62,7 +56,11 @@ class Provisioned:
     context: str | None = None
     owned: bool = False  # made for this cell, so gpuqual may change it
     node_names: tuple[str, ...] = ()  # the GPU machines launched, where their names are known
-    releases: tuple[Release, ...] = ()
+    helm: Path | None = None
+    distribution: str = ""  # where it bears on the stack's values, as k3s does
+    stand_in: "Callable[[Release], Release]" = lambda release: (
+        release
+    )  # where vendors' images can't be pulled
     notes: tuple[str, ...] = ()
 
 

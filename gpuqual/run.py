@@ -20,6 +20,7 @@ class Options(BaseModel):
     require_real: bool = False
     rules: tuple[Path, ...] = ()
     inspect_host: bool = False
+    allow_disruption: bool = False
 
 
 class Run(BaseModel):

@@ -27,6 +27,7 @@ class ExistingProvisioner:
             "stack": cell.stack != "preinstalled" and f"installing {cell.stack}",
             "fault": cell.fault and "a fault",
             "upgrade": cell.upgrade and "an upgrade",
+            "setup": cell.setup and "applying 'setup'",
         }
         return [
             Finding(key, "would-change-cluster", f"{what} is refused: {_NO_HARM}", f"Remove '{key}'.")

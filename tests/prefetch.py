@@ -8,9 +8,10 @@ from gpuqual.provisioners.local.programs.cache import program
 from gpuqual.errors import Inconclusive
 
 PROGRAMS = [
-    *(("kubernetes", version) for version in ("1.30", "1.34")),
+    *(("kubernetes", version) for version in ("1.30", "1.32", "1.34")),
     ("kubectl", "1.34"),
-    *((name, "") for name in ("etcd", "containerd", "runc", "cni", "helm")),
+    *((name, "") for name in ("etcd", "containerd", "runc", "cni")),
+    *(("helm", version) for version in "34"),
 ]
 
 if __name__ == "__main__":

@@ -92,7 +92,7 @@ def test_the_roles_can_t_touch_nodes_pods_or_secrets():
         if set(rule["verbs"]) - {"get", "list", "watch"}
         for resource in rule["resources"]
     }
-    assert writable == {"jobs"}
+    assert writable == {"jobs", "resourceclaimtemplates"}
     assert not any({"secrets", "*"} & set(rule["resources"]) for rule in rules)
 
 

@@ -68,7 +68,7 @@ def _sign_of_gpus(
     for resource in claim.gpus if claim else ():
         return knowledge.vendor_of_resource(resource), f"its NodeClaim, which has {resource}"
     # A resource that was once registered stays, at zero.
-    for resource in node.capacity if node else ():
+    for resource in [*node.capacity, *(device.device_class for device in node.devices)] if node else ():
         return knowledge.vendor_of_resource(resource), f"the resource {resource}"
     for taint in node.taints if node else ():
         if vendor := knowledge.vendor_of_resource(taint.key):

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from gpuqual.chain.pools import Pool, registered_gpus
 from gpuqual.diagnosis.clue import UNKNOWN, Clue, Patience, best, why_it_never_joined
-from gpuqual.diagnosis.components import describe
+from gpuqual.diagnosis.components import describe, telling_lines
 from gpuqual.diagnosis.stack import pod_texts, why_unregistered
 from gpuqual.diagnosis.view import View
 from gpuqual.kube.objects import Node
+from gpuqual.links import position
 
 
 def node_clue(view: View) -> Clue | None:
@@ -56,6 +57,10 @@ def resource_clue(view: View, node: Node, pools: list[Pool]) -> Clue | None:
     catalog, expected = view.catalog, view.expected
     plugins = [pod for pod in view.stack if pod.role in ("plugin", "dra")]
     units = [str(pool) for pool in pools]
+    if view.wanted.install_error:
+        return _install_failure(view)
+    if len({pool.dra for pool in pools if pool.allocatable}) > 1:
+        return catalog.clue("plugin-and-dra", evidence=units, patience=Patience.BRIEF)
     if not any(pool.allocatable for pool in pools):
         state = "; ".join(units) or f"node {node.name} has no GPU resource"
         # kubelet also zeroes `allocatable` when the plugin goes away, or has just restarted itself.
@@ -77,6 +82,13 @@ def resource_clue(view: View, node: Node, pools: list[Pool]) -> Clue | None:
             detail = f"{pool.devices} of the {pool.labelled} devices that its labels count are registered."
             return catalog.clue("gpus-missing", detail, units, patience=Patience.BRIEF)
     return None
+
+
+def _install_failure(view: View) -> Clue:
+    said = view.wanted.install_error
+    known = best(clue for clue in view.catalog.match([("", said)]) if clue.kind == "cause")
+    clue = known or view.catalog.clue("stack-install-failed", evidence=telling_lines(said))
+    return replace(clue, link=min(clue.link or "resource", "resource", key=position), patience=Patience.NONE)
 
 
 def missing_gpus(view: View, found: int, evidence: list[str], patience: Patience) -> Clue:

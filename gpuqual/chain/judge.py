@@ -33,7 +33,11 @@ class Judgement:
 
 def judge(view: View, attempts: Sequence[Attempt] = ()) -> Judgement:
     node = view.node
-    pools = [p for p in pools_of(node, view.pods) if view.expected.vendor in (None, p.vendor)] if node else []
+    pools = (
+        [p for p in pools_of(node, view.pods, view.claims) if view.expected.vendor in (None, p.vendor)]
+        if node
+        else []
+    )
     proven: set[Link] = set()
     probed: list[Probing] = []
 
@@ -73,7 +77,7 @@ def _proven_by_registration(view: View, pools: list[Pool]) -> set[Link]:
     plugins = [pod for pod in view.stack if pod.role in ("plugin", "dra")]
     if not plugins or not all(pod.settled for pod in plugins) or not any(pool.allocatable for pool in pools):
         return set()
-    return {"driver", "runtime"} if pools[0].vendor == "nvidia" else {"driver"}
+    return {"driver", "runtime"} if pools[0].vendor == "nvidia" and not pools[0].dra else {"driver"}
 
 
 def _proven_by_host(view: View) -> set[Link]:

@@ -22,13 +22,13 @@ class Log:
     fetching: Future[None] | None = None
 
 
-def fetch_log(api: Api, pod: Pod, container: str, previous: bool = False) -> str:
+def fetch_log(api: Api, pod: Pod, container: str, previous: bool = False, lines: int = _TAIL_LINES) -> str:
     path = f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}/log"
     return api.text(
         path,
         container=container,
         previous=str(previous).lower(),
-        tailLines=_TAIL_LINES,
+        tailLines=lines,
         limitBytes=_MAX_BYTES,
     )
 

@@ -6,8 +6,8 @@ from typing import Self
 
 from gpuqual.errors import InputError
 from gpuqual.kube.api import Api, ApiError
-from gpuqual.kube.objects import KubeObject, Node, NodeClaim
-from gpuqual.kube.parse import PARSERS
+from gpuqual.kube.objects import KubeObject, Node, NodeClaim, ResourceSlice
+from gpuqual.kube.parse import PARSERS, dig
 from gpuqual.kube.state import ClusterState
 from gpuqual.kube.watch import Watch
 
@@ -19,7 +19,8 @@ PATHS = {
     "RuntimeClass": "/apis/node.k8s.io/v1/runtimeclasses",
     "NodeClaim": "/apis/karpenter.sh/v1/nodeclaims",
 }
-_OPTIONAL = ("RuntimeClass", "NodeClaim")
+_OPTIONAL = ("RuntimeClass", "NodeClaim", "ResourceSlice", "ResourceClaim")
+_DRA = "/apis/resource.k8s.io"
 
 
 class Observer:
@@ -32,11 +33,19 @@ class Observer:
         self._changed: set[str] = set()
         self._machines_changed = False
         self._selector = selector
+        served = {each["version"] for each in dig(api.find(_DRA), "versions", [])}
+        self.dra_version = next(
+            (version for version in ("v1", "v1beta2", "v1beta1") if version in served), ""
+        )
+        dra = {
+            kind: f"{_DRA}/{self.dra_version}/{kind.lower()}s" for kind in ("ResourceSlice", "ResourceClaim")
+        }
+        self.paths = PATHS | (dra if self.dra_version else {})
         queries = {"Node": {"labelSelector": selector}, "NodeClaim": {"labelSelector": selector}}
         queries["Event"] = {"fieldSelector": "type=Warning"}
         self._watches = {
             kind: Watch(api, path, PARSERS[kind], self._on_change, **queries.get(kind, {}))
-            for kind, path in PATHS.items()
+            for kind, path in self.paths.items()
         }
 
     def __enter__(self) -> Self:
@@ -91,5 +100,5 @@ class Observer:
     def _on_change(self, old: KubeObject | None, new: KubeObject | None) -> None:
         with self.lock:
             self._changed |= self.state.change(old, new)
-            self._machines_changed |= isinstance(old or new, Node | NodeClaim)
+            self._machines_changed |= isinstance(old or new, Node | NodeClaim | ResourceSlice)
             self.lock.notify_all()

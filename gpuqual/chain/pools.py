@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from gpuqual.knowledge import vendor_of_resource, whole_number
-from gpuqual.kube.objects import Node, Pod
+from gpuqual.kube.objects import Node, Pod, ResourceClaim
 
 
 @dataclass(frozen=True)
 class Pool:
-    """One extended resource on one node."""
+    """One extended resource or DRA device class, on one node."""
 
     resource: str
     vendor: str
@@ -21,6 +21,10 @@ class Pool:
     sharing: str = ""  # time-slicing or mps, where a label says
     slicing: str = ""  # mig or partitions: a device is then a part of a GPU
     labelled: int = 0  # devices, as feature discovery counts them
+
+    @property
+    def dra(self) -> bool:
+        return "/" not in self.resource
 
     @property
     def free(self) -> int:
@@ -34,13 +38,31 @@ class Pool:
         return f"{self.resource}: capacity {self.capacity}, allocatable {self.allocatable}"
 
 
-def pools_of(node: Node, pods: Iterable[Pod] = ()) -> list[Pool]:
+def pools_of(node: Node, pods: Iterable[Pod] = (), claims: Iterable[ResourceClaim] = ()) -> list[Pool]:
     holders = [pod for pod in pods if pod.bound and not pod.ended]
-    return [
+    claimed = {device for claim in claims for device in claim.devices}
+    classes = sorted({device.device_class for device in node.devices})
+    return [_dra_pool(node, device_class, claimed) for device_class in classes] + [
         _pool(node, resource, sum(pod.gpus.get(resource, 0) for pod in holders))
         for resource, capacity in sorted(node.capacity.items())
         if capacity
     ]
+
+
+def _dra_pool(node: Node, device_class: str, claimed: set[str]) -> Pool:
+    devices = [device for device in node.devices if device.device_class == device_class]
+    vendor, fit = str(vendor_of_resource(device_class)), [device for device in devices if not device.tainted]
+    slicing = (
+        ("mig" if vendor == "nvidia" else "partitions") if any(device.sliced for device in devices) else ""
+    )
+    return Pool(
+        device_class,
+        vendor,
+        len(devices),
+        len(fit),
+        sum(device.id in claimed for device in fit),
+        slicing=slicing,
+    )
 
 
 def _pool(node: Node, resource: str, used: int) -> Pool:

@@ -15,6 +15,7 @@ from gpuqual.links import Link
 from gpuqual.probe.report import read_report
 
 _START_FAILURES = ("StartError", "ContainerCannotRun", "CreateContainerError", "RunContainerError")
+_PAUSE_SECONDS = 3
 _SCHEDULED: frozenset[Link] = frozenset({"schedule"})
 
 
@@ -69,6 +70,14 @@ def _unscheduled(view: View, attempt: Attempt, pod: Pod) -> Outcome:
         return Outcome(_unfinished(view, "schedule", f"pod {pod.key} is not scheduled yet"), over=False)
     evidence = [f"pod {pod.key}: {shorten(condition.message)}"]
     # The scheduler's cache may lag behind ours, and it tries again when that changes.
+    if re.search(
+        "(?i)resourceclaim.*(not created yet|not found)|waiting for dynamic", condition.message
+    ):  # it is still being made
+        return Outcome(_unfinished(view, "schedule", evidence[0]), over=False)
+    if "cannot allocate all claims" in condition.message:  # the devices are free, as far as we can see
+        return Outcome(
+            view.catalog.clue("claim-not-allocatable", evidence=evidence, link="schedule"), over=False
+        )
     if f"Insufficient {attempt.request.resource}" in condition.message:
         return Outcome(view.catalog.clue("gpus-busy", evidence=evidence, patience=Patience.BRIEF), over=False)
     if re.search("Insufficient |Too many pods", condition.message):
@@ -86,8 +95,9 @@ def _rejected(view: View, attempt: Attempt, pod: Pod) -> Outcome:
     if pod.reason.startswith("OutOf"):
         return Outcome(view.catalog.clue("node-full", evidence=[shorten(pod.message)]), retry=request)
     clue = _explained(view, pod, [pod.message], "schedule", "kubelet refused the probe.")
-    if "no healthy devices present" in pod.message:  # the node's status will soon say the same
-        return Outcome(replace(clue, patience=Patience.FULL), retry=request)
+    if "no healthy devices present" in pod.message:  # as just after a restart, which the status lags behind
+        rested = view.now - pod.created > _PAUSE_SECONDS * (request.round + 1)
+        return Outcome(replace(clue, patience=Patience.FULL), over=rested, retry=request)
     return Outcome(clue)
 
 
@@ -107,7 +117,13 @@ def _not_started(view: View, attempt: Attempt, pod: Pod) -> Outcome | None:
     if pod.phase not in ("", "Pending"):
         return None
     warnings = [event.message for event in attempt.events if event.reason == "FailedCreatePodSandBox"]
+    unprepared = [
+        event.message for event in attempt.events if event.reason == "FailedPrepareDynamicResources"
+    ]
     pulling = getattr(pod.conditions.get("PodReadyToStartContainers"), "status", "") == "True"
+    if unprepared and not warnings and not pulling:
+        detail = "The DRA driver does not prepare the probe's claim."
+        return Outcome(_explained(view, pod, unprepared[-1:], "resource", detail), over=False)
     if warnings and not pulling:
         return Outcome(
             _explained(view, pod, warnings[-1:], "runtime", "The probe's pod gets no sandbox."), over=False

@@ -140,7 +140,7 @@ def _nvidia_bounds(view: View, pool: Pool, request: Request, report: Report) -> 
         and view.expected.gpus
         and pool.capacity % view.expected.gpus == 0
     ):
-        replicas = 1 if pool.slicing else pool.capacity // view.expected.gpus
+        replicas = 1 if pool.slicing or pool.dra else pool.capacity // view.expected.gpus
     return -(-request.units // max(replicas, 1)), request.units
 
 

@@ -89,14 +89,15 @@ def _next_request(view: View, so_far: Probing, current: list[tuple[Attempt, Outc
 
 def first_request(view: View, pool: Pool) -> Request:
     # k3s and RKE2 keep runc as the default. Elsewhere the first try is the pod that users would write.
-    kubelet = view.node.facts.get("kubelet", "") if view.node else ""
-    expects_class = pool.vendor == "nvidia" and ("+k3s" in kubelet or "+rke2" in kubelet)
+    distribution = view.node.facts.get("distribution") if view.node else ""
+    expects_class = pool.vendor == "nvidia" and distribution in ("k3s", "rke2")
     plugin_has_one = any(pod.runtime_class for pod in view.stack if pod.role == "plugin")
     return Request(
         node=view.expected.name,
         vendor=pool.vendor,
         resource=pool.resource,
         units=1 if pool.sharing == "mps" else pool.free,
+        user_assigned=distribution == "openshift",
         tolerated=tuple(view.taints("reserved")),
         runtime_class=view.wanted.runtime_class
         or (runtime_class_on_offer(view) if expects_class and plugin_has_one else ""),
@@ -132,6 +133,11 @@ def _sized(view: View, pool: Pool, request: Request, so_far: Probing) -> tuple[R
 def _busy(view: View, pool: Pool) -> Clue:
     holders = [pod for pod in view.pods if pod.gpus.get(pool.resource) and pod.bound and not pod.ended]
     evidence = [f"pod {pod.key} holds {pod.gpus[pool.resource]} {pool.resource}" for pod in holders[:4]]
+    evidence += [f"claim {claim.key} holds {len(claim.devices)} devices" for claim in view.claims[:4]]
     # Another run's probe will be gone in a moment.
-    patience = Patience.FULL if any(pod.probe for pod in holders) else Patience.NONE
+    patience = (
+        Patience.FULL
+        if any(pod.probe for pod in holders) or any(claim.probe for claim in view.claims)
+        else Patience.NONE
+    )
     return view.catalog.clue("gpus-busy", evidence=evidence, patience=patience)

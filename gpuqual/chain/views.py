@@ -37,6 +37,7 @@ class Views:
             node=state.nodes.get(expected.name),
             claim=claim,
             pods=pods,
+            claims=tuple(each for each in state.claims_on(expected.name) if not is_own_probe(each.probe)),
             daemonsets=self._daemonsets,
             operators=tuple(state.operators.values()),
             runtime_classes=tuple(state.runtime_classes.values()),

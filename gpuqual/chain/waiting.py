@@ -35,7 +35,7 @@ def is_booting(view: View, clue: Clue) -> bool:
 
 def patience_for(view: View, clue: Clue) -> Patience:
     """On a cluster that has long been as it is, waiting would only delay the verdict."""
-    if clue.patience < Patience.FULL or view.wanted.owned or clue.cause in _ON_ITS_WAY:
+    if clue.patience < Patience.FULL or view.wanted.owned or view.wanted.patient or clue.cause in _ON_ITS_WAY:
         return clue.patience
     changing = [
         pod

@@ -40,6 +40,21 @@ InspectHost = Annotated[
         "--inspect-host", help="On a cluster that exists, read a broken node's host with a privileged pod."
     ),
 ]
+Suites = Annotated[
+    list[str] | None,
+    Option(
+        "-m",
+        "--suite",
+        metavar="NAME",
+        help="isolation, sharing, dra, health, versions, disruption, remediation or all.",
+    ),
+]
+AllowDisruption = Annotated[
+    bool,
+    Option(
+        "--allow-disruption", help="On a cluster that exists, let suites restart services and drain a node."
+    ),
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else.")]
 Mirror = Annotated[
     str | None,
@@ -81,11 +96,15 @@ def run(
     require_real: RequireReal = False,
     rules: Rules = None,
     inspect_host: InspectHost = False,
+    suite: Suites = None,
+    allow_disruption: AllowDisruption = False,
 ) -> None:
     """Provision each cell, install its stack, test it, report, and remove it."""
     from gpuqual.cli.qualify import Common, run_matrix
 
-    common = Common(results, tests or [], require_real, rules or [], inspect_host)
+    common = Common(
+        results, tests or [], require_real, rules or [], inspect_host, suite or [], allow_disruption
+    )
     raise typer.Exit(run_matrix(paths or [], cells or [], workers, common))
 
 
@@ -114,6 +133,8 @@ def check(
     require_real: RequireReal = False,
     rules: Rules = None,
     inspect_host: InspectHost = False,
+    suite: Suites = None,
+    allow_disruption: AllowDisruption = False,
     selector: Annotated[
         str | None,
         Option(
@@ -159,7 +180,15 @@ def check(
     from gpuqual.cli.check import check_cluster
     from gpuqual.cli.qualify import Common
 
-    common = Common(results, [*(test_files or []), *(tests or [])], require_real, rules or [], inspect_host)
+    common = Common(
+        results,
+        [*(test_files or []), *(tests or [])],
+        require_real,
+        rules or [],
+        inspect_host,
+        suite or [],
+        allow_disruption,
+    )
     raise typer.Exit(check_cluster(given, dry_run, common))
 
 

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from gpuqual.cli.qualify import Common, qualify
 from gpuqual.errors import GpuqualError, InputError
 from gpuqual.kube.config import resolve
-from gpuqual.matrix.cell import KEYS, PATH_KEYS, Cell
+from gpuqual.matrix.cell import KEYS, Cell
 from gpuqual.matrix.expand import Entry
 from gpuqual.matrix.values import describe
 from gpuqual.planning import plan_cell, runnable
@@ -29,7 +29,6 @@ def check_cluster(given: Mapping[str, Any], dry_run: bool, common: Common) -> in
 
 def _cell(given: Mapping[str, Any]) -> Cell:
     values = {key: value for key, value in given.items() if key in KEYS and value is not None}
-    values |= {key: str(Path(values[key]).expanduser().absolute()) for key in PATH_KEYS if values.get(key)}
     try:
         cell = Cell.model_validate(values | {"id": "existing", "provisioner": "existing"})
     except ValidationError as error:

@@ -11,10 +11,10 @@ from rich.console import Console
 
 from gpuqual.cli.progress import Display
 from gpuqual.diagnosis.catalog import load_catalog
-from gpuqual.errors import GpuqualError, InputError
+from gpuqual.errors import GpuqualError, InputError, suggest
 from gpuqual.files import manifest
-from gpuqual.matrix.cell import Cell
-from gpuqual.planning import plan, runnable
+from gpuqual.matrix.cell import SUITES, Cell
+from gpuqual.planning import plan, require_leave, runnable
 from gpuqual.plugin import OPTIONS
 from gpuqual.plugin.activate import CONTROLLER
 from gpuqual.plugin.controller import Controller
@@ -34,6 +34,8 @@ class Common:
     require_real: bool
     rules: list[Path]
     inspect_host: bool
+    suites: list[str]
+    allow_disruption: bool
 
 
 def run_matrix(paths: list[Path], globs: list[str], workers: int | None, common: Common) -> int:
@@ -49,6 +51,8 @@ def qualify(cells: list[Cell], workers: int | None, common: Common) -> int:
     for path in common.tests:
         if not path.is_dir() and not (path.is_file() and path.suffix == ".py"):
             raise InputError(f"{path}: not a Python file or a folder of tests.")
+    cells = [cell.model_copy(update={"suites": (*cell.suites, *_suites(common.suites))}) for cell in cells]
+    require_leave(cells, common.allow_disruption)
     rules = tuple(path.absolute() for path in common.rules)
     if rules:
         load_catalog(rules)
@@ -58,12 +62,21 @@ def qualify(cells: list[Cell], workers: int | None, common: Common) -> int:
         require_real=common.require_real,
         rules=rules,
         inspect_host=common.inspect_host,
+        allow_disruption=common.allow_disruption,
     )
     os.environ.pop("PYTEST_ADDOPTS", None)  # a -k or -x in it would change the verdict
     with Display() as display, redirect_stdout(io.StringIO()) as transcript:
         front = _Front(options, display)
         code = pytest.main(_arguments(len(cells), workers, common.tests), [front])
     return _conclude(front, code, transcript.getvalue())
+
+
+def _suites(given: list[str]) -> list[str]:
+    names = [name for each in given for name in each.lower().replace(",", " ").split() if name != "or"]
+    for name in names:
+        if name not in (*SUITES, "all"):
+            raise InputError(f"--suite: there is no suite '{name}'. {suggest(name, [*SUITES, 'all'])}")
+    return names
 
 
 def _arguments(cells: int, workers: int | None, tests: list[Path]) -> list[str]:

@@ -18,6 +18,7 @@ from gpuqual.matrix.cell import Cell
 from gpuqual.planning import plan, runnable
 from gpuqual.run import Options, Run
 from gpuqual.signals import interruptible, undisturbed
+from gpuqual.stacks.releases import stack_releases
 
 _HEADER = "# Written by `gpuqual up`, which removes it when the cluster ends.\n"
 _FAULT_SECONDS = 15  # a cell with a fault may never be ready, and is wanted as it is
@@ -86,7 +87,7 @@ def _await_ready(bench: Bench) -> str:
                 raise Inconclusive("node-never-joins", "The nodes were not Ready in time.")
             time.sleep(0.2)
         return ", with no GPU"
-    link: Link = "resource" if bench.provisioned.releases else "node"
+    link: Link = "resource" if stack_releases(cell) else "node"
     chain = bench.await_link(link, min(bench.seconds, _FAULT_SECONDS) if cell.fault else bench.seconds)
     broken = chain.diagnosis if any(node.links[link] != "passed" for node in chain.nodes) else None
     return f", but {broken.link} is broken: {broken.cause}" if broken else ""

@@ -10,7 +10,7 @@ components:
   - {role: toolkit, link: runtime, vendor: nvidia, name: 'nvidia-container-toolkit'}
   - {role: validator, link: compute, vendor: nvidia, name: 'nvidia-cuda-validator'}
   - {role: validator, vendor: nvidia, name: 'nvidia-(operator-validator|(device-plugin|driver)-validat)'}
-  - {role: dra, link: resource, vendor: amd, name: 'k8s-gpu-dra-driver-kubeletplugin|^[\w-]*-dra-driver(-[a-z0-9]{5})?$'}
+  - {role: dra, link: resource, vendor: amd, name: 'k8s-gpu-dra-driver-kubeletplugin|-dra-driver(-[a-z0-9]{5})?$'}
   - {role: dra, link: resource, vendor: nvidia, name: '(nvidia.*dra|dra.*nvidia).*kubelet-plugin'}
   - {role: plugin, link: resource, vendor: nvidia, name: 'nvidia.*device-plugin|nvdp-'}
   - {role: plugin, link: resource, vendor: amd, name: 'amd-?gpu.*device-plugin|amdgpu-dp'}
@@ -23,10 +23,11 @@ components:
   - {role: helper, name: 'nvidia-(mig-manager|dcgm|node-status)|-node-labeller|amdgpu-labeller|kmm-(controller|webhook)|dra-driver.*-controller'}
   - {role: operator, name: 'gpu-operator'}
 
-# The link that each of the NVIDIA operator's init containers waits for.
+# The link that each of the operators' init containers waits for.
 init_containers:
   k8s-driver-manager: driver
   driver-validation: driver
+  driver-init: driver
   toolkit-validation: runtime
   cuda-validation: compute
   plugin-validation: resource

@@ -25,10 +25,23 @@ vendor_labels:
     - (beta\.)?amd\.com/gpu\.(device-id|product-name|family)=.+
     - (karpenter\.k8s\.aws|eks\.amazonaws\.com)/instance-gpu-manufacturer=amd
 
-# Extended resources that are GPUs, or parts of them.
+# Extended resources, DRA drivers and device classes that are GPUs, or parts of them.
 resources:
-  nvidia: nvidia\.com/(gpu|gpu\.shared|mig-.+)
-  amd: amd\.com/(gpu|[a-z]px_nps\d+)
+  nvidia: nvidia\.com/(gpu|gpu\.shared|mig-.+)|(gpu|mig)\.nvidia\.com
+  amd: amd\.com/(gpu|[a-z]px_nps\d+)|gpu\.amd\.com
+
+# Node conditions about GPUs, by type. Node Problem Detector's are configuration, and True means broken:
+# https://github.com/ROCm/gpu-operator/blob/main/docs/npd/node-problem-detector.md
+# Those that are named for health, like EKS's AcceleratedHardwareReady, mean it when False.
+conditions:
+  about_gpus: (?i).*(gpu|xid|nvidia|nvlink|xgmi|accelerat).*
+  named_for_health: (?i).*((?<!not)ready|(?<!un)healthy)
+
+# Labels, as key=value, or kubelet versions that tell a distribution.
+distributions:
+  openshift: node\.openshift\.io/os_id=.+
+  k3s: .*\+k3s\d+
+  rke2: .*\+rke2r\d+
 
 # Labels that hold the number of physical GPUs, and don't come from the driver.
 count_labels:
@@ -80,3 +93,10 @@ taints:
     - readiness\.k8s\.io/.+
     # Cilium, the EBS and EFS drivers, Istio and cloud controllers all name theirs so.
     - (?i).*(not-?ready|uninitiali[sz]ed|startup).*
+
+# Labels that name a group of nodes which share one image.
+group_labels: [eks.amazonaws.com/nodegroup, cloud.google.com/gke-nodepool, kubernetes.azure.com/agentpool, karpenter.sh/nodepool]
+
+# Xids that an application causes, on a GPU that is sound. The device plugin passes over the same ones:
+# https://github.com/NVIDIA/k8s-device-plugin/blob/main/internal/rm/health.go
+application_xids: [13, 31, 43, 45, 68, 109]

@@ -100,8 +100,10 @@ def load_catalog(own: tuple[Path, ...] = ()) -> Catalog:
     """The user's rules outrank ours at the same link."""
     files = [file for path in own for file in (_rule_files(path) if path.is_dir() else [path])]
     theirs = [_checked(item) for file in files for item in _entries(file)]
-    # Code names a cause by its slug, and means the entry in one of these two files.
-    built_in = sorted(_rule_files(DATA / "causes"), key=lambda file: file.stem not in ("core", "harness"))
+    # Code names a cause by its slug, and means the entry in one of these files.
+    built_in = sorted(
+        _rule_files(DATA / "causes"), key=lambda file: file.stem not in ("core", "harness", "suites")
+    )
     ours = [Rule(**entry) for file in built_in for entry in load(f"causes/{file.name}")]
     return Catalog(ours + [rule.model_copy(update={"rank": rule.rank + 100}) for rule in theirs])
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from gpuqual.diagnosis.catalog import Catalog
 from gpuqual.knowledge import TaintKind, taint_kind
-from gpuqual.kube.objects import DaemonSet, Event, Node, NodeClaim, Pod, RuntimeClass, Taint
+from gpuqual.kube.objects import DaemonSet, Event, Node, NodeClaim, Pod, ResourceClaim, RuntimeClass, Taint
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class Wanted:
     min_coverage: float = 1.0
     owned: bool = False  # gpuqual made the cluster, and knows its taints
     taints: tuple[str, ...] = ()
+    patient: bool = False  # the node has just been disturbed on purpose
+    install_error: str = ""  # what Helm said, if the cluster refused the stack
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class View:
     node: Node | None = None
     claim: NodeClaim | None = None
     pods: tuple[Pod, ...] = ()  # the stack's, and those that hold GPUs; not this run's probes
+    claims: tuple[ResourceClaim, ...] = ()  # on its DRA devices; likewise
     daemonsets: tuple[DaemonSet, ...] = ()
     operators: tuple[Pod, ...] = ()
     runtime_classes: tuple[RuntimeClass, ...] = ()

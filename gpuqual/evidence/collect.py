@@ -62,7 +62,11 @@ def collect_evidence(engine: Engine, folder: Path, inspect_host: bool) -> list[s
             "DaemonSet", (raw for raw in api.items(PATHS["DaemonSet"]) if PARSERS["DaemonSet"](raw))
         ),
     }
-    optional = {kind: PATHS[kind] for kind in ("RuntimeClass", "NodeClaim")} | _OPERATOR_RESOURCES
+    optional = {
+        kind: path
+        for kind, path in engine.observer.paths.items()
+        if kind not in ("Node", "Pod", "Event", "DaemonSet")
+    } | _OPERATOR_RESOURCES
     parts |= {
         f"{path.rpartition('/')[2]}.json": partial(_if_served, api, kind, path)
         for kind, path in optional.items()

@@ -37,7 +37,9 @@ def inspect_hosts(engine: Engine, names: list[str]) -> list[str]:
                     early and clue and (early.over or not clue.inconclusive or clue.patience < Patience.FULL)
                 )
                 if attempt.log is not None and not early:
-                    engine.reconsider(name, _files(attempt.log, f"host/{name}"))
+                    engine.reconsider(
+                        name, {f"host/{name}/{file}": text for file, text in host_files(attempt.log).items()}
+                    )
                 elif stuck or time.monotonic() > deadline:
                     why = clue.evidence[0] if clue and clue.evidence else "its pod did not finish"
                     notes.append(f"The host of {name} could not be read: {why}")
@@ -48,13 +50,11 @@ def inspect_hosts(engine: Engine, names: list[str]) -> list[str]:
     return notes[:1]
 
 
-def _files(log: str, folder: str) -> dict[str, str]:
+def host_files(log: str) -> dict[str, str]:
     """The names come from a node that is not trusted, so each becomes one plain file name."""
     files = {}
     for line in log.splitlines():
         with suppress(ValueError, TypeError):
             name, content = json.loads(line.removeprefix(_PREFIX))
-            files[f"{folder}/{re.sub(r'[^A-Za-z0-9.-]+', '_', name).strip('.')[-100:] or 'unnamed'}"] = str(
-                content
-            )
+            files[re.sub(r"[^A-Za-z0-9.-]+", "_", name).strip(".")[-100:] or "unnamed"] = str(content)
     return files

@@ -29,6 +29,14 @@ def needed_to_probe(namespace: str) -> list[Permission]:
     ]
 
 
+def needed_for_dra(namespace: str) -> list[Permission]:
+    watched = ("resourceslices.resource.k8s.io", "resourceclaims.resource.k8s.io")
+    return [
+        *(Permission(verb, resource) for resource in watched for verb in ("list", "watch")),
+        Permission("create", "resourceclaimtemplates.resource.k8s.io", namespace),
+    ]
+
+
 def require(api: Api, permissions: Iterable[Permission]) -> None:
     def refused(permission: Permission) -> Permission | None:
         name, _, subresource = permission.resource.partition("/")

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from urllib.parse import urlencode
 
 import tenacity
@@ -34,6 +34,14 @@ class ApiError(Inconclusive):
         self.status = status
         self.passing = passing
         self.retry_after = retry_after
+
+
+class _Patch(dict[str, Any]):
+    """A body with a content type of its own."""
+
+    def __init__(self, body: Json, kind: str) -> None:
+        super().__init__(body)
+        self.content_type = f"application/{kind}"
 
 
 def _pause(state: tenacity.RetryCallState) -> float:
@@ -85,12 +93,15 @@ class Api:
     def items(self, path: str, **query: object) -> Iterator[Json]:
         return (item for page in self.pages(path, **query) for item in page["items"] or [])
 
-    def text(self, path: str, **query: object) -> str:
+    def text(self, path: str, patience: float = 1, **query: object) -> str:
         """For logs. They come through kubelet, whose errors are often lasting, so one retry is enough."""
-        return self._request("GET", path, query, seconds=1).data.decode(errors="replace")
+        return self._request("GET", path, query, seconds=patience).data.decode(errors="replace")
 
     def create(self, path: str, body: Json, **query: object) -> Json:
         return dict(json.loads(self._request("POST", path, query, body).data))
+
+    def patch(self, path: str, body: Json, kind: str = "strategic-merge-patch+json", **query: object) -> Json:
+        return dict(json.loads(self._request("PATCH", path, query, _Patch(body, kind)).data))
 
     def delete(self, path: str, **query: object) -> None:
         """An object or a collection, and in the background what they own. What is gone is no error."""
@@ -149,13 +160,15 @@ class Api:
         self, method: str, url: str, body: Json | None, stream_seconds: int
     ) -> urllib3.BaseHTTPResponse:
         pool, headers = self._credentials.current(time.time())
+        if body is not None:
+            headers["Content-Type"] = getattr(body, "content_type", "application/json")
         if stream_seconds:
             del headers["Accept-Encoding"]
         try:
             return pool.request(
                 method,
                 url,
-                json=body,
+                body=None if body is None else json.dumps(body, default=str).encode(),
                 headers=headers,
                 preload_content=not stream_seconds,
                 timeout=urllib3.Timeout(connect=10, read=stream_seconds + 40),

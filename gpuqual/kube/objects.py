@@ -37,6 +37,16 @@ class Condition:
 
 
 @dataclass(frozen=True, slots=True)
+class Device:
+    """A GPU, or a part of one, in a DRA ResourceSlice."""
+
+    id: str  # driver/pool/name
+    device_class: str
+    sliced: bool = False
+    tainted: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Node:
     name: str
     created: float = 0
@@ -47,6 +57,7 @@ class Node:
     conditions: Mapping[str, Condition] = field(default_factory=dict)
     capacity: Mapping[str, int] = field(default_factory=dict)  # GPU resources only
     allocatable: Mapping[str, int] = field(default_factory=dict)
+    devices: tuple[Device, ...] = ()  # from its ResourceSlices
     processors: str = ""
     facts: Mapping[str, str] = field(default_factory=dict)
     runtime_handlers: tuple[str, ...] = ()  # reported from containerd 2 and CRI-O 1.30
@@ -169,4 +180,22 @@ class RuntimeClass:
     handler: str
 
 
-KubeObject = Node | Pod | DaemonSet | Event | NodeClaim | RuntimeClass
+@dataclass(frozen=True, slots=True)
+class ResourceSlice:
+    name: str
+    node: str
+    pool: str  # driver/pool
+    generation: int
+    devices: tuple[Device, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ResourceClaim:
+    """One that holds GPUs."""
+
+    key: str
+    devices: frozenset[str]
+    probe: str = ""  # the Job's name, if some run of gpuqual made it
+
+
+KubeObject = Node | Pod | DaemonSet | Event | NodeClaim | RuntimeClass | ResourceSlice | ResourceClaim

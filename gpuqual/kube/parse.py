@@ -6,17 +6,20 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from gpuqual.knowledge import PROBE_LABEL, Component, component, vendor_of_resource
+from gpuqual.knowledge import PROBE_LABEL, Component, component, distribution, vendor_of_resource
 from gpuqual.kube.objects import (
     Condition,
     Container,
     DaemonSet,
+    Device,
     Event,
     Json,
     KubeObject,
     Node,
     NodeClaim,
     Pod,
+    ResourceClaim,
+    ResourceSlice,
     RuntimeClass,
     Taint,
 )
@@ -79,7 +82,8 @@ def _affinity_terms(spec: Json) -> list[Json]:
 
 
 def parse_node(raw: Json) -> Node:
-    info = dig(raw, "status.nodeInfo", {})
+    facts = {ours: str(dig(raw, f"status.nodeInfo.{theirs}")) for ours, theirs in _FACTS.items()}
+    facts["distribution"] = distribution(_labels(raw), facts["kubelet"])
     return Node(
         **_identity(raw),
         cordoned=bool(dig(raw, "spec.unschedulable")),
@@ -93,7 +97,7 @@ def parse_node(raw: Json) -> Node:
         capacity=_gpus(dig(raw, "status.capacity", {})),
         allocatable=_gpus(dig(raw, "status.allocatable", {})),
         processors=str(dig(raw, "status.capacity.cpu")),
-        facts={ours: str(info[theirs]) for ours, theirs in _FACTS.items() if info.get(theirs)},
+        facts={key: value for key, value in facts.items() if value},
         runtime_handlers=tuple(dig(each, "name") for each in dig(raw, "status.runtimeHandlers", [])),
     )
 
@@ -221,11 +225,42 @@ def parse_nodeclaim(raw: Json) -> NodeClaim:
     )
 
 
+def parse_slice(raw: Json) -> ResourceSlice | None:
+    driver = dig(raw, "spec.driver")
+    if not vendor_of_resource(driver):
+        return None
+    pool, devices = f"{driver}/{dig(raw, 'spec.pool.name')}", []
+    for device in dig(raw, "spec.devices", []):
+        body = device.get("basic", device)  # v1beta1 nests it
+        kind = str(dig(body, "attributes.type.string"))
+        # NVIDIA also offers the same GPU for passthrough, and as MIG instances yet to be made.
+        if kind != "vfio" and not (kind.startswith("mig") and body.get("consumesCounters")):
+            device_class = "mig.nvidia.com" if kind.startswith("mig") else driver
+            tainted = any(taint.get("effect") != "None" for taint in dig(body, "taints", []))
+            devices.append(
+                Device(
+                    f"{pool}/{device['name']}", device_class, bool(re.search("mig|partition", kind)), tainted
+                )
+            )
+    generation = int(dig(raw, "spec.pool.generation", 0))
+    return ResourceSlice(raw["metadata"]["name"], dig(raw, "spec.nodeName"), pool, generation, tuple(devices))
+
+
+def parse_claim(raw: Json) -> ResourceClaim | None:
+    results = dig(raw, "status.allocation.devices.results", [])
+    held = [each for each in results if vendor_of_resource(each["driver"]) and not each.get("adminAccess")]
+    devices = frozenset(f"{each['driver']}/{each['pool']}/{each['device']}" for each in held)
+    key = f"{dig(raw, 'metadata.namespace')}/{raw['metadata']['name']}"
+    return ResourceClaim(key, devices, _labels(raw).get(PROBE_LABEL, "")) if devices else None
+
+
 PARSERS: dict[str, Callable[[Json], KubeObject | None]] = {
     "Node": parse_node,
     "Pod": parse_pod,
     "DaemonSet": parse_daemonset,
     "Event": parse_event,
     "NodeClaim": parse_nodeclaim,
+    "ResourceSlice": parse_slice,
+    "ResourceClaim": parse_claim,
     "RuntimeClass": lambda raw: RuntimeClass(raw["metadata"]["name"], raw["handler"]),
 }

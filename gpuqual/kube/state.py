@@ -2,8 +2,19 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from typing import Any
 
-from gpuqual.kube.objects import DaemonSet, Event, KubeObject, Node, NodeClaim, Pod, RuntimeClass
+from gpuqual.kube.objects import (
+    DaemonSet,
+    Event,
+    KubeObject,
+    Node,
+    NodeClaim,
+    Pod,
+    ResourceClaim,
+    ResourceSlice,
+    RuntimeClass,
+)
 
 EVERY_NODE = "*"
 
@@ -18,7 +29,9 @@ class ClusterState:
         self.probe_pods: dict[str, Pod] = {}  # by Job. They stay, as `deleting`, once they are gone
         self._pods: defaultdict[str, dict[str, Pod]] = defaultdict(dict)
         self._events: defaultdict[str, dict[str, Event]] = defaultdict(dict)
-        self._node_of: dict[str, str] = {}  # by what events are about
+        self._slices: defaultdict[str, dict[str, ResourceSlice]] = defaultdict(dict)  # by node
+        self._resource_claims: defaultdict[str, dict[str, ResourceClaim]] = defaultdict(dict)  # by device
+        self._node_of: dict[str, str] = {}  # by what events are about, and by device
 
     def pods_on(self, node: str) -> tuple[Pod, ...]:
         return tuple(self._pods.get(node, {}).values())
@@ -29,50 +42,65 @@ class ClusterState:
     def events_about(self, about: str) -> list[Event]:
         return sorted(self._events.get(about, {}).values(), key=lambda event: event.at)
 
+    def claims_on(self, node: str) -> tuple[ResourceClaim, ...]:
+        devices = self.nodes[node].devices if node in self.nodes else ()
+        return tuple(
+            {claim: None for each in devices for claim in self._resource_claims.get(each.id, {}).values()}
+        )
+
     def change(self, old: KubeObject | None, new: KubeObject | None) -> set[str]:
         """Returns the names of the nodes that the change bears on."""
-        return {*(self._drop(old) if old else ()), *(self._add(new) if new else ())}
+        for index, key in self._places(old) if old else ():
+            index.pop(key, None)
+        for index, key in self._places(new) if new else ():
+            index[key] = new
+        match it := new or old:
+            case Pod():
+                self._note_pod(it, gone=not new)
+            case Node():
+                self._attach_devices(it.name)
+            case ResourceSlice():
+                self._attach_devices(it.node)
+        return {name for each in (old, new) if each for name in self._bears_on(each)}
 
-    def _add(self, it: KubeObject) -> list[str]:
+    def _places(self, it: KubeObject) -> list[tuple[dict[str, Any], str]]:
+        """Each index that holds the object, and its key there."""
         match it:
             case Node():
-                self.nodes[it.name] = it
+                return [(self.nodes, it.name)]
             case NodeClaim():
-                self.claims[it.name] = it
+                return [(self.claims, it.name)]
             case DaemonSet():
-                self.daemonsets[it.key] = it
+                return [(self.daemonsets, it.key)]
             case RuntimeClass():
-                self.runtime_classes[it.name] = it
+                return [(self.runtime_classes, it.name)]
             case Event():
-                self._events[it.about][it.key] = it
+                return [(self._events[it.about], it.key)]
+            case ResourceSlice():
+                return [(self._slices[it.node], it.name)]
+            case ResourceClaim():
+                return [(self._resource_claims[device], it.key) for device in it.devices]
             case Pod():
-                self._pods[it.node][it.key] = it
-                self._node_of[f"Pod/{it.key}"] = it.node
-                if it.probe:
-                    self.probe_pods[it.probe] = it
-                if it.role == "operator":
-                    self.operators[it.key] = it
-        return self._bears_on(it)
+                return [(self._pods[it.node], it.key)] + [(self.operators, it.key)] * (it.role == "operator")
 
-    def _drop(self, it: KubeObject) -> list[str]:
-        match it:
-            case Node():
-                self.nodes.pop(it.name, None)
-            case NodeClaim():
-                self.claims.pop(it.name, None)
-            case DaemonSet():
-                self.daemonsets.pop(it.key, None)
-            case RuntimeClass():
-                self.runtime_classes.pop(it.name, None)
-            case Event():
-                self._events[it.about].pop(it.key, None)
-            case Pod():
-                self._pods[it.node].pop(it.key, None)
-                self._node_of.pop(f"Pod/{it.key}", None)
-                self.operators.pop(it.key, None)
-                if it.probe:
-                    self.probe_pods[it.probe] = replace(it, deleting=True)
-        return self._bears_on(it)
+    def _note_pod(self, pod: Pod, gone: bool) -> None:
+        if gone:
+            self._node_of.pop(f"Pod/{pod.key}", None)
+        else:
+            self._node_of[f"Pod/{pod.key}"] = pod.node
+        if pod.probe:
+            self.probe_pods[pod.probe] = replace(pod, deleting=True) if gone else pod
+
+    def _attach_devices(self, node: str) -> None:
+        """Only a pool's newest generation counts."""
+        slices = sorted(self._slices.get(node, {}).values(), key=lambda each: (each.generation, each.name))
+        newest = {each.pool: each.generation for each in slices}
+        devices = tuple(
+            device for each in slices if each.generation == newest[each.pool] for device in each.devices
+        )
+        self._node_of |= {device.id: node for device in devices}
+        if node in self.nodes and devices != self.nodes[node].devices:
+            self.nodes[node] = replace(self.nodes[node], devices=devices)
 
     def _bears_on(self, it: KubeObject) -> list[str]:
         match it:
@@ -80,8 +108,10 @@ class ClusterState:
                 return [it.name]
             case NodeClaim():
                 return [it.name, it.node]
-            case Pod():
+            case Pod() | ResourceSlice():
                 return [it.node]
+            case ResourceClaim():
+                return [self._node_of.get(device, "") for device in it.devices]
             case Event() if it.about in self._node_of:
                 return [self._node_of[it.about]]
             case Event() if it.about.startswith("Node"):

@@ -1,14 +1,30 @@
 """A cell: one combination from the matrix. Its fields are the keys of the matrix file."""
 
 import hashlib
-import re
-import shlex
-from collections.abc import Callable
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, Field
 
-from gpuqual.errors import suggest
+from gpuqual.matrix.fields import (
+    Chart,
+    ChartVersion,
+    ImageName,
+    LocalPath,
+    LocalPaths,
+    Namespace,
+    ObjectName,
+    OneOrMore,
+    Repository,
+    Taint,
+    Text,
+    Version,
+    if_text,
+    one_of,
+    shown_as,
+    to_seconds,
+    to_share,
+)
+from gpuqual.matrix.parts import Expect, SetupStep, Workload
 from gpuqual.redact import redact_data
 
 Vendor = Literal["nvidia", "amd"]
@@ -22,86 +38,10 @@ Stack = Literal[
     "preinstalled",
 ]
 Sharing = Literal["time-slicing", "mps", "mig", "partitions"]
-_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
-_NAME = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-
-
-def _matching(pattern: str, what: str) -> AfterValidator:
-    def check(text: str) -> str:
-        if not re.fullmatch(pattern, text):
-            raise ValueError(f"'{text}' is not {what}.")
-        return text
-
-    return AfterValidator(check)
-
-
-def _one_of(choices: Any) -> BeforeValidator:
-    def choose(value: Any) -> Any:
-        word = str(value).strip().lower()
-        if word not in get_args(choices):
-            raise ValueError(f"'{value}' is not valid. {suggest(word, get_args(choices))}")
-        return word
-
-    return BeforeValidator(choose)
-
-
-def _if_text(convert: Callable[[str], Any]) -> BeforeValidator:
-    return BeforeValidator(lambda value: convert(value) if isinstance(value, str) else value)
-
-
-def _taint(text: str) -> str:
-    pair, _, effect = text.rpartition(":")
-    if not re.fullmatch(rf"([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?{_NAME}(=({_NAME})?)?", pair):
-        raise ValueError(f"'{text}' is not a taint. Write key=value:Effect, as in team=ml:NoSchedule.")
-    if effect not in _EFFECTS:
-        raise ValueError(f"'{effect}' is not a taint effect. {suggest(effect, _EFFECTS)}")
-    return text
-
-
-def _seconds(text: str) -> float | str:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([smh])", text.strip())
-    return float(match[1]) * {"s": 1, "m": 60, "h": 3600}[match[2]] if match else text
-
-
-def _share(text: str) -> float:
-    """'75%', '75' and '0.75' are the same share. A bare '1' is everything, the safe reading."""
-    try:
-        number = float(text.strip().removesuffix("%"))
-    except ValueError:
-        number = -1
-    if not 0 <= number <= 100:
-        raise ValueError(f"'{text}' is not a share. Write it as 75% or 0.75.")
-    return number / 100 if "%" in text or number > 1 else number
-
-
-def _schema(*types: str) -> WithJsonSchema:
-    schema: dict[str, Any] = {"type": list(types)}
-    return WithJsonSchema(schema | {"items": {"type": "string"}} if "array" in types else schema)
-
-
-Text = Annotated[str, _if_text(str.strip), Field(min_length=1)]
-Version = Annotated[
-    str,
-    _if_text(lambda text: text.strip().lstrip("vV")),
-    _matching(r"1\.[0-9]{1,3}(\.[0-9]{1,3})?", "a Kubernetes version such as 1.34 or 1.34.3"),
-    _schema("string", "number"),
-]
-ObjectName = Annotated[Text, _matching(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?", "a Kubernetes name")]
-Namespace = Annotated[Text, _matching(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", "a namespace's name")]
-ImageName = Annotated[Text, _matching(r"[A-Za-z0-9][-\w.:/@]*", "an image or registry name, with no scheme")]
-Taint = Annotated[Text, AfterValidator(_taint)]
-_OneOrMore = _if_text(lambda text: [text])
-
-
-class Workload(BaseModel):
-    """The user's own container, run on each GPU node after the probe."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
-
-    image: ImageName
-    """The container image."""
-    command: Annotated[tuple[str, ...], _if_text(shlex.split), _schema("array", "string")] = ()
-    """Its command: a list, or a line that is split as a shell would. By default the image's own."""
+DISRUPTIVE = ("disruption", "remediation")
+Suite = Literal["isolation", "sharing", "dra", "health", "versions", "disruption", "remediation", "all"]
+SUITES = get_args(Suite)[:-1]
+ImagePart = Literal["driver", "toolkit", "plugin", "nothing"]
 
 
 class Cell(BaseModel):
@@ -111,34 +51,64 @@ class Cell(BaseModel):
 
     id: str = ""
 
-    provisioner: Annotated[Text, _if_text(str.lower)] = "local"
+    provisioner: Annotated[Text, if_text(str.lower)] = "local"
     """What makes the cluster."""
     kubernetes: Version | None = None
     """The Kubernetes version: 1.34, or 1.34.3 for one patch release."""
-    stack: Annotated[Stack, _one_of(Stack)] = "nvidia-device-plugin"
+    stack: Annotated[Stack, one_of(Stack)] = "nvidia-device-plugin"
     """The GPU software to install."""
-    vendor: Annotated[Vendor, _one_of(Vendor)] | None = None
+    vendor: Annotated[Vendor, one_of(Vendor)] | None = None
     """The GPUs' vendor, where neither the stack nor a label says."""
     nodes: Annotated[int, Field(ge=1, le=5000)] | None = None
     """How many GPU nodes are expected."""
     gpus: Annotated[int, Field(ge=0, le=128)] | None = None
     """How many physical GPUs each node is expected to have."""
     timeout: (
-        Annotated[float, Field(gt=0, le=86400), _if_text(_seconds), _schema("number", "string")] | None
+        Annotated[float, Field(gt=0, le=86400), if_text(to_seconds), shown_as("number", "string")] | None
     ) = None
     """Seconds for the chain. 90s, 10m and 1h work too."""
-    taints: Annotated[tuple[Taint, ...], _OneOrMore, _schema("array", "string")] = ()
+    taints: Annotated[tuple[Taint, ...], OneOrMore, shown_as("array", "string")] = ()
     """Taints for the GPU nodes, each as key=value:Effect."""
     runtime_class: ObjectName | None = None
     """The RuntimeClass that GPU pods use."""
     workload: Workload | None = None
     """Your own container, run on each GPU node after the probe."""
-    sharing: Annotated[Sharing, _one_of(Sharing)] | None = None
-    """How fake GPUs are divided."""
+    sharing: Annotated[Sharing, one_of(Sharing)] | None = None
+    """How the GPUs are divided."""
     fault: Text | None = None
     """A fault to set on fake hardware."""
     fault_nodes: Annotated[int, Field(ge=1)] | None = None
     """How many nodes the fault hits. All of them by default."""
+    suites: Annotated[
+        tuple[Annotated[Suite, one_of(Suite)], ...], OneOrMore, shown_as("array", "string")
+    ] = ()
+    """The suites beyond the chain to run in full, or `all`."""
+    expect: Expect | None = None
+    """Versions and a model that every node must have."""
+
+    chart: Chart | None = None
+    """In place of the stack's own chart: a name, an oci:// address, or a local path."""
+    chart_repository: Repository | None = None
+    """In place of the vendor's repository."""
+    chart_version: ChartVersion | None = None
+    """In place of the pinned version."""
+    values_files: LocalPaths = ()
+    """Helm values files for the stack's chart. Later ones win."""
+    values: dict[str, Any] | None = None
+    """Helm values for the stack's chart. They win over the files."""
+    helm: Annotated[Literal["3", "4"], one_of(Literal["3", "4"]), shown_as("string", "number")] | None = None
+    """Helm's major version. 3 by default."""
+    setup: Annotated[
+        tuple[Annotated[SetupStep, if_text(lambda path: {"manifest": path})], ...],
+        OneOrMore,
+        shown_as("array", "object", "string"),
+    ] = ()
+    """Manifests and charts to apply before the stack."""
+    image_has: (
+        Annotated[tuple[Annotated[ImagePart, one_of(ImagePart)], ...], OneOrMore, shown_as("array", "string")]
+        | None
+    ) = None
+    """What the node image already brings: driver, toolkit, plugin, or nothing."""
 
     image: Text | None = None
     """The node image: an alias, or an AMI id."""
@@ -155,14 +125,14 @@ class Cell(BaseModel):
     upgrade: dict[str, Any] | None = None
     """The keys that an upgrade changes."""
 
-    kubeconfig: Text | None = None
+    kubeconfig: LocalPath | None = None
     """The kubeconfig of an existing cluster. By default, as kubectl finds it."""
     context: Text | None = None
     """The kubeconfig context. By default, the current one."""
     selector: Text | None = None
     """A label selector. Every node that it matches is expected to have GPUs."""
     min_coverage: (
-        Annotated[float, Field(ge=0, le=1), _if_text(_share), _schema("number", "string")] | None
+        Annotated[float, Field(ge=0, le=1), if_text(to_share), shown_as("number", "string")] | None
     ) = None
     """The share of GPUs that must be probed when some are busy, cordoned or booting. All by default."""
     parallel_probes: Annotated[int, Field(ge=1, le=5000)] | None = None
@@ -173,15 +143,20 @@ class Cell(BaseModel):
     """An image to run the probe on, in place of the pinned one."""
     registry_mirror: ImageName | None = None
     """A registry, with any path, that replaces docker.io in the probe's image."""
-    pull_secrets: Annotated[tuple[ObjectName, ...], _OneOrMore, _schema("array", "string")] = ()
+    pull_secrets: Annotated[tuple[ObjectName, ...], OneOrMore, shown_as("array", "string")] = ()
     """Image pull secrets for probe pods."""
-    pod_overlay: Text | None = None
+    pod_overlay: LocalPath | None = None
     """A YAML file that is merged into every probe pod."""
+
+    @property
+    def gpu_vendor(self) -> str:
+        """The stated vendor, or else the stack's. With neither it is NVIDIA."""
+        return self.vendor or ("amd" if self.stack.startswith("amd") else "nvidia")
 
     def spec(self) -> dict[str, Any]:
         """The keys that have a value, as results show them: with no secret."""
-        values = self.model_dump(mode="json", exclude={"id"})
-        spec = {key: value for key, value in values.items() if value not in (None, [])}
+        values = self.model_dump(mode="json", exclude={"id"}, exclude_none=True)
+        spec = {key: value for key, value in values.items() if value != [] or key == "image_has"}
         for keys in (spec, spec.get("upgrade", {})):
             if "user_data" in keys:
                 keys["user_data"] = "sha256:" + hashlib.sha256(keys["user_data"].encode()).hexdigest()
@@ -189,4 +164,3 @@ class Cell(BaseModel):
 
 
 KEYS = tuple(key for key in Cell.model_fields if key != "id")
-PATH_KEYS = ("kubeconfig", "pod_overlay")

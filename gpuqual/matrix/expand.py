@@ -154,7 +154,7 @@ def _slug(combination: Combination) -> str:
 
 
 def _words(key: str, item: Item) -> str:
-    if key in ("user_data", "command"):  # free text, which may hold a secret
+    if key in ("user_data", "command", "values"):  # free text, which may hold a secret
         return _digest(json.dumps(item.plain()))
     if isinstance(item.value, dict):
         return " ".join(_words(name, value) for name, value in item.value.items())

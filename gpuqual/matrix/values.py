@@ -4,14 +4,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from gpuqual.document import Item
 from gpuqual.errors import suggest
-from gpuqual.matrix.cell import KEYS, PATH_KEYS, Cell, Workload
+from gpuqual.matrix.cell import KEYS, Cell
+from gpuqual.matrix.parts import Expect, SetupStep, Workload
 from gpuqual.provisioning import provisioner_names
 
+_PARTS: dict[str, type[BaseModel]] = {"workload": Workload, "setup": SetupStep, "expect": Expect}
 _EXPECTED = {
     "int": "a whole number",
     "float": "a number",
@@ -35,15 +37,14 @@ def checked_value(key: str, item: Item) -> Any:
     if key == "upgrade":
         return {name: _as_data(name, value) for name, value in item.as_mapping("'upgrade'").items()}
     try:
-        value = getattr(Cell.model_validate({key: item.plain()}), key)
+        given = {key: item.plain(typed=key == "values")}
+        value = getattr(Cell.model_validate(given, context={"folder": Path(item.file).parent}), key)
     except ValidationError as error:
         details = error.errors()
         detail = next((each for each in details if each["type"] == "extra_forbidden"), details[0])
         raise _innermost(item, detail["loc"][1:]).error(f"{key}: {describe(detail)}") from None
     if key == "provisioner" and value not in provisioner_names():
         raise item.error(f"unknown provisioner '{value}'. {suggest(value, provisioner_names())}")
-    if key in PATH_KEYS:
-        return str((Path(item.file).parent / Path(value).expanduser()).absolute())
     return value
 
 
@@ -52,7 +53,7 @@ def describe(detail: ErrorDetails) -> str:
     if kind == "value_error":
         return str(detail["ctx"]["error"])
     if kind == "extra_forbidden":
-        return f"unknown key '{last}'. {suggest(last, Workload.model_fields)}"
+        return f"unknown key '{last}'. {suggest(last, _PARTS[str(detail['loc'][0])].model_fields)}"
     if kind == "missing":
         return f"'{last}' is missing."
     if not kind.endswith(("_type", "_parsing")):

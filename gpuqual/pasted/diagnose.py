@@ -174,7 +174,9 @@ class Reading:
         ):
             return True
         proof = self._proof("compute") or (
-            self._proof("resource") if early and clue.link != "resource" else None
+            self._proof("resource")
+            if clue.link in ("driver", "runtime") or (clue.link == "node" and clue.kind != "cause")
+            else None
         )
         if (
             not proof

@@ -11,8 +11,8 @@ import yaml
 from gpuqual.knowledge import parse_yaml
 from gpuqual.kube.objects import Json
 from gpuqual.kube.parse import dig
+from gpuqual.kube.plain import MAX_DEPTH, is_tame
 
-_MAX_DEPTH = 40
 _MAX_TRIES = 5000
 _START = re.compile(r'(?m)^( *)(?:(\{)\s{0,40}"(?:apiVersion|kind)"|(?:apiVersion|kind): )')
 _WORKLOADS = (
@@ -58,19 +58,9 @@ def _yaml_at(text: str, start: int, indent: str) -> tuple[Any, int]:
     end = stop.start() if stop else len(text)
     block = textwrap.dedent(text[start:end]) if indent else text[start:end]
     try:
-        return (parse_yaml(block) if _is_plain(block) else None), end
+        return (parse_yaml(block) if is_tame(block) else None), end
     except (yaml.YAMLError, ValueError):
         return None, end
-
-
-def _is_plain(block: str) -> bool:
-    """kubectl writes no aliases and no deep nesting, and either could exhaust the loader."""
-    depth = 0
-    for event in yaml.parse(block, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > _MAX_DEPTH or isinstance(event, yaml.AliasEvent):
-            return False
-    return True
 
 
 def _flattened(data: Any) -> Iterator[Json]:
@@ -104,7 +94,7 @@ def _lines(data: Any, depth: int = 0) -> Iterator[str]:
     for key, value in data.items() if isinstance(data, dict) else (("-", each) for each in data):
         if key == "lastState" and data.get("ready"):
             continue
-        if isinstance(value, dict | list) and value and depth < _MAX_DEPTH:
+        if isinstance(value, dict | list) and value and depth < MAX_DEPTH:
             yield f"{'  ' * depth}{key}:"
             yield from _lines(value, depth + 1)
         elif value != "":

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from gpuqual import Cell, Chain, Cluster, NodeResult, RunProbe
+    from gpuqual import Cell, Chain, Cluster, Lab, NodeResult, RunProbe
     from gpuqual.bench import Bench
     from gpuqual.plugin.participant import Participant
     from gpuqual.run import Options
@@ -47,6 +47,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add(
         "--gpuqual-inspect-host", action="store_true", help="Read a broken node's host with a privileged pod."
     )
+    add("--gpuqual-allow-disruption", action="store_true", help="Let suites disturb a cluster that exists.")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -98,4 +99,12 @@ def gpu_nodes(chain: Chain) -> list[NodeResult]:
 @pytest.fixture(scope="session")
 def run_probe(_gpuqual_bench: Bench, chain: Chain) -> RunProbe:
     """`run_probe(node, command, image=None, gpus=1)` runs a pod there, and gives its exit code and output."""
-    return _gpuqual_bench.run_probe
+    from gpuqual import RunProbe
+
+    return RunProbe(_gpuqual_bench.pods)
+
+
+@pytest.fixture(scope="session")
+def lab(_gpuqual_bench: Bench, gpu_nodes: list[NodeResult]) -> Lab:
+    """Holds GPUs, acts on hosts, and judges a node again: what the suites beyond the chain are made of."""
+    return _gpuqual_bench.lab

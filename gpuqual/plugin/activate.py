@@ -4,18 +4,20 @@ import pytest
 
 from gpuqual.diagnosis.catalog import load_catalog
 from gpuqual.errors import GpuqualError
-from gpuqual.planning import plan, runnable
+from gpuqual.planning import plan, require_leave, runnable
 from gpuqual.plugin import OPTIONS, PARTICIPANT
 from gpuqual.plugin.controller import Controller
 from gpuqual.plugin.participant import Participant
+from gpuqual.plugin.selection import MARKERS
 from gpuqual.run import Options, Run
 
 CONTROLLER = "gpuqual-controller"
 
 
 def activate(config: pytest.Config, shared: str | None) -> None:
+    for name, meaning in MARKERS.items():
+        config.addinivalue_line("markers", f"{name}: {meaning}")
     # A cell's tests must stay on one worker, and xdist needs telling in both kinds of process.
-    config.addinivalue_line("markers", "xdist_group: keeps one cell's tests on one worker")
     if shared:
         config.option.loadgroup = True
         run = Run.model_validate_json(shared)
@@ -36,6 +38,7 @@ def _options(config: pytest.Config) -> Options:
         rules = tuple(path.absolute() for path in given.gpuqual_rules)
         load_catalog(rules)
         cells = runnable(plan(given.gpuqual_matrix, given.gpuqual_cell), given.gpuqual_require_real)
+        require_leave(cells, given.gpuqual_allow_disruption)
     except GpuqualError as error:
         raise pytest.UsageError(str(error)) from None
     return Options(
@@ -43,5 +46,6 @@ def _options(config: pytest.Config) -> Options:
         results=given.gpuqual_results,
         require_real=given.gpuqual_require_real,
         rules=rules,
+        allow_disruption=given.gpuqual_allow_disruption,
         inspect_host=given.gpuqual_inspect_host,
     )

@@ -11,13 +11,16 @@ import pytest
 from gpuqual.errors import GpuqualError, Inconclusive, InputError
 from gpuqual.files import write_atomically
 from gpuqual.matrix.cell import Cell
+from gpuqual.plugin.selection import is_disruptive, is_wanted
 from gpuqual.results.model import Diagnosis
 from gpuqual.run import Options, Run
 
 if TYPE_CHECKING:
     from gpuqual.bench import Bench
 
-COLLECTED = "tests.json"  # for each pytest node id, the test's id in results and its cell's
+COLLECTED = (
+    "tests.json"  # for each pytest node id, the test's id in results, its cell's, and its `cause` marker
+)
 _MAX_MESSAGE = 8000
 
 
@@ -63,7 +66,10 @@ class Participant:
         order = {item: number for number, item in enumerate(items)}
         yield
         numbers = {name: number for number, name in enumerate([None, *self._cells])}
-        items.sort(key=lambda item: (numbers[_cell_of(item)], order.get(item, 0)))
+        items[:] = [
+            item for item in items if not (cell := _cell_of(item)) or is_wanted(item, self._cells[cell])
+        ]
+        items.sort(key=lambda item: (numbers[_cell_of(item)], is_disruptive(item), order.get(item, 0)))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -71,7 +77,8 @@ class Participant:
             return
         names = Counter(path.name for path in {item.path for item in session.items})
         tests = {
-            item.nodeid: (_test_id(item, names[item.path.name] > 1), _cell_of(item)) for item in session.items
+            item.nodeid: (_test_id(item, names[item.path.name] > 1), _cell_of(item), _cause_of(item))
+            for item in session.items
         }
         write_atomically(self._run().directory / COLLECTED, json.dumps(tests))
 
@@ -98,6 +105,11 @@ class Participant:
 def _cell_of(item: pytest.Item) -> str | None:
     cell = item.callspec.params.get("cell") if hasattr(item, "callspec") else None
     return cell if isinstance(cell, str) else None
+
+
+def _cause_of(item: pytest.Item) -> str:
+    marker = item.get_closest_marker("cause")
+    return str(marker.args[0]) if marker and marker.args else ""
 
 
 def _test_id(item: pytest.Item, with_folder: bool) -> str:

@@ -8,6 +8,7 @@ from typing import Literal
 
 import pytest
 
+from gpuqual.diagnosis.catalog import load_catalog
 from gpuqual.matrix.cell import Cell
 from gpuqual.plugin.participant import COLLECTED
 from gpuqual.results.assemble import Tested, unstarted, with_tests
@@ -24,7 +25,7 @@ class Tally:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._started, self._began = datetime.now(UTC).isoformat(timespec="seconds"), time.monotonic()
-        self._collected: dict[str, tuple[str, str | None]] = {}
+        self._collected: dict[str, tuple[str, str | None, str]] = {}
         self._tested: dict[str, Tested] = {}
         self._seconds: dict[str, float] = {}
 
@@ -32,7 +33,7 @@ class Tally:
         """Returns whether it was the last that a cell was waiting for."""
         if not self._collected:
             self._collected = json.loads((self._run.directory / COLLECTED).read_text())
-        name, cell = self._collected.get(report.nodeid, (report.nodeid, None))
+        name, cell, cause = self._collected.get(report.nodeid, (report.nodeid, None, ""))
         self._seconds[report.nodeid] = self._seconds.get(report.nodeid, 0) + report.duration
         if report.passed and report.when != "call":
             return False
@@ -46,7 +47,9 @@ class Tally:
         )
         before = self._tested.get(report.nodeid)
         if not before or _SEVERITY.index(outcome) > _SEVERITY.index(before.result.outcome):
-            self._tested[report.nodeid] = Tested(result, trouble)
+            self._tested[report.nodeid] = Tested(
+                result, trouble or (self._meaning(cause) if report.failed else None)
+            )
         return all(nodeid in self._tested for nodeid in self._tests_of(cell))
 
     def cells(self) -> list[CellResult]:
@@ -66,9 +69,13 @@ class Tally:
             }
         )
 
+    def _meaning(self, cause: str) -> Diagnosis | None:
+        known = (rule for rule in load_catalog(self._run.options.rules).rules if rule.cause == cause)
+        return next((Diagnosis.of(rule.clue()) for rule in known), None)
+
     def _tests_of(self, cell: str | None) -> list[str]:
         """A test that uses none of the fixtures runs once, and counts for every cell."""
-        return [nodeid for nodeid, (_, its_cell) in self._collected.items() if its_cell in (cell, None)]
+        return [nodeid for nodeid, (_, its_cell, _) in self._collected.items() if its_cell in (cell, None)]
 
     def _cell(self, cell: Cell) -> CellResult:
         nodeids = self._tests_of(cell.id)

@@ -1,6 +1,7 @@
 """Builds a probe's Job. Pure, but for reading the manifests once."""
 
 import copy
+import re
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -32,7 +33,15 @@ class Request:
     # The user's own container, in place of the probe. With an image alone, the image's command runs.
     image: str = ""
     command: tuple[str, ...] = ()
-    inspect_host: bool = False
+    env: tuple[tuple[str, str], ...] = ()
+    inspect_host: bool = False  # with a command, that runs on the host
+    user_assigned: bool = False  # OpenShift gives a pod its user, and refuses one that names its own
+
+    @property
+    def claims(self) -> list[int]:
+        """Under DRA, how many devices each of its claims asks for."""
+        most = 32  # the API's limit
+        return [] if "/" in self.resource else [min(most, self.units - n) for n in range(0, self.units, most)]
 
 
 @dataclass(frozen=True)
@@ -68,7 +77,18 @@ def build_job(name: str, request: Request, settings: Settings) -> Json:
         pod = merge(pod, template("host-overlay.yaml"))
     # After the overlay, which can't undo these.
     labels = {OWNER_LABEL: settings.owner, PROBE_LABEL: name}
-    gpus = {"limits": {request.resource: request.units}} if request.units else {}
+    claims = [{"name": f"gpus-{number}"} for number in range(len(request.claims))]
+    gpus = (
+        {"claims": claims}
+        if claims
+        else {"limits": {request.resource: request.units}}
+        if request.units
+        else {}
+    )
+    if claims:
+        pod["spec"]["resourceClaims"] = [
+            each | {"resourceClaimTemplateName": f"{name}-{each['name']}"} for each in claims
+        ]
     pod = merge(
         pod, {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "probe", "resources": gpus}]}}
     )
@@ -76,6 +96,21 @@ def build_job(name: str, request: Request, settings: Settings) -> Json:
     job["metadata"]["labels"] |= labels
     job["spec"] |= {"activeDeadlineSeconds": settings.deadline, "template": pod}
     return job
+
+
+def build_claim_templates(name: str, request: Request, settings: Settings, version: str) -> list[Json]:
+    def template_for(number: int, count: int) -> Json:
+        wanted = {"deviceClassName": request.resource, "allocationMode": "ExactCount", "count": count}
+        asked = {"name": "gpus"} | (wanted if version == "v1beta1" else {"exactly": wanted})
+        labels = {OWNER_LABEL: settings.owner, PROBE_LABEL: name}
+        return {
+            "apiVersion": f"resource.k8s.io/{version}",
+            "kind": "ResourceClaimTemplate",
+            "metadata": {"name": f"{name}-gpus-{number}", "labels": labels},
+            "spec": {"metadata": {"labels": labels}, "spec": {"devices": {"requests": [asked]}}},
+        }
+
+    return [template_for(number, count) for number, count in enumerate(request.claims)]
 
 
 def _fill_pod(spec: Json, request: Request, settings: Settings) -> None:
@@ -94,11 +129,23 @@ def _fill_pod(spec: Json, request: Request, settings: Settings) -> None:
     if request.vendor == "amd":
         spec["securityContext"]["supplementalGroups"] = [*USUAL_RENDER_GROUPS, *request.groups]
 
+    # OpenShift's own namespaces are exempt from that, and there the image's root would be refused.
+    if request.user_assigned and not re.fullmatch(
+        "default|kube-.*|openshift(-infra|-node)?", settings.namespace
+    ):
+        del spec["securityContext"]["runAsUser"], spec["securityContext"]["runAsGroup"]
+
     container = spec["containers"][0]
+    container["env"] += [{"name": name, "value": value} for name, value in request.env]
     container["image"] = request.image or settings.image or probe_image(request.vendor, settings.mirror)
     command = request.command
     if request.inspect_host:
-        command = ("python3", "-c", _file("host.py"))
+        spec["hostPID"] = bool(command)
+        command = (
+            ("python3", "-c", _file("on_host.py"), *command)
+            if command
+            else ("python3", "-c", _file("host.py"))
+        )
     elif request.image:  # its needs are unknown
         container["resources"] = {"limits": {}}
         container["securityContext"]["readOnlyRootFilesystem"] = False

@@ -13,7 +13,7 @@ from gpuqual.knowledge import OWNER_LABEL
 from gpuqual.kube.api import Api, ApiError
 from gpuqual.kube.config import resolve_in
 from gpuqual.kube.parse import dig
-from gpuqual.probe.job import Request, Settings, build_job, template
+from gpuqual.probe.job import Request, Settings, build_claim_templates, build_job, template
 
 _PRIORITY_CLASSES = "/apis/scheduling.k8s.io/v1/priorityclasses"
 
@@ -23,11 +23,12 @@ def _jobs(namespace: str) -> str:
 
 
 class Launcher:
-    def __init__(self, api: Api, settings: Settings, journal: Journal | None) -> None:
+    def __init__(self, api: Api, settings: Settings, journal: Journal | None, dra_version: str = "") -> None:
         """With no journal, the cluster itself is journalled and takes the probes with it."""
         self.settings = settings
         self._api = api
         self._journal = journal
+        self._dra_version = dra_version
         self._numbers = itertools.count(1)
         self._leftover: Leftover | None = None
         self._prepared = False
@@ -46,10 +47,16 @@ class Launcher:
     def create(self, name: str, request: Request) -> None:
         job = build_job(name, request, self.settings)
         try:
-            self._api.create(_jobs(self.settings.namespace), job, fieldValidation="Strict")
+            job = self._api.create(_jobs(self.settings.namespace), job, fieldValidation="Strict")
         except ApiError as error:
             if error.status != 409:  # a retry of a request that had got through
                 raise
+        # Owned by the Job, so that they go with it. Its pod waits for them.
+        owners = [{"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": dig(job, "metadata.uid")}]
+        for each in build_claim_templates(name, request, self.settings, self._dra_version):
+            each["metadata"]["ownerReferences"] = [owner for owner in owners if owner["uid"]]
+            path = f"/apis/{each['apiVersion']}/namespaces/{self.settings.namespace}/resourceclaimtemplates"
+            self._api.create(path, each, fieldValidation="Strict")
 
     def delete(self, name: str) -> None:
         self._api.delete(f"{_jobs(self.settings.namespace)}/{name}")

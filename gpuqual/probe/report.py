@@ -41,6 +41,7 @@ class Report(BaseModel):
     vendor: str = ""  # empty if the probe never started
     files: list[DeviceFile] = []
     granted: list[str] = []  # NVIDIA's ids or AMD's PCI addresses, where the container can tell
+    instances: list[str] = []  # MIG's ids
     tools: list[ToolRun] = []  # without their output, once it has become `listing`
     listing: Listing | None = None
     library_version: int = 0
@@ -74,6 +75,8 @@ def _with_stage(report: Report, line: dict[str, object]) -> Report:
             return Report.model_validate(line | {"other": report.other})
         case "smi":
             report.tools.append(ToolRun.model_validate(line))
+        case "instances":
+            report.instances = Report.model_validate({"instances": line["ids"]}).instances
         case "library":
             report.library_version = int(str(line["version"]))
         case "compute":

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gpuqual.matrix.cell import Cell
+from gpuqual.matrix.cell import SUITES, Cell
 from gpuqual.provisioning import load_provisioner
 from gpuqual.results.model import CellResult, Diagnosis, TestResult
 
 _UNFINISHED = Diagnosis(
     link=None, cause="unfinished", summary="The run ended before this cell was judged.", fix="Run it again."
 )
+_TEST_FAILED = Diagnosis(link=None, cause="test-failed", summary="", fix="Read its message.")
+_NEVER_TESTED = ("NCCL and RCCL", "EFA and RDMA", "performance")
 _NO_CHAIN = Diagnosis(
     link=None,
     cause="chain-not-run",
@@ -21,7 +23,7 @@ _NO_CHAIN = Diagnosis(
 @dataclass(frozen=True)
 class Tested:
     result: TestResult
-    trouble: Diagnosis | None = None  # what made it an error
+    trouble: Diagnosis | None = None  # what made it an error, or what its failure means
 
 
 def unstarted(cell: Cell) -> CellResult:
@@ -32,23 +34,36 @@ def unstarted(cell: Cell) -> CellResult:
 def with_tests(cell: CellResult, tested: Sequence[Tested], complete: bool) -> CellResult:
     """A cell qualifies only if its chain holds, every test ran, and none failed or broke."""
     cell = cell.model_copy(update={"tests": [each.result for each in tested]})
-    failed = [each.result for each in tested if each.result.outcome == "failed"]
+    cell.not_tested = _not_tested(cell.tests, cell.spec.get("suites", []))
+    failed = [each for each in tested if each.result.outcome == "failed"]
     broken = [each for each in tested if each.result.outcome == "error"]
     if cell.verdict == "failed":
         return cell
     if failed:
-        cell.verdict = "failed"
-        cell.diagnosis = Diagnosis(
-            link=None,
-            cause="test-failed",
-            summary=f"The test {failed[0].id} failed"
-            + f", and {len(failed) - 1} more" * (len(failed) > 1)
-            + ".",
-            fix="Read its message.",
-            evidence=failed[0].message.splitlines()[:12],
-        )
+        first, meaning = failed[0].result, failed[0].trouble or _TEST_FAILED
+        which = f"The test {first.id} failed" + f", and {len(failed) - 1} more" * (len(failed) > 1)
+        changes = {
+            "link": None,
+            "summary": f"{which}. {meaning.summary}".strip(),
+            "evidence": first.message.splitlines()[:12],
+        }
+        cell.verdict, cell.diagnosis = "failed", meaning.model_copy(update=changes)
     elif broken or not complete or cell.verdict != "qualified":
         cell.verdict = "inconclusive"
         trouble = next((each.trouble for each in broken if each.trouble), None)
         cell.diagnosis = cell.diagnosis or trouble or (_NO_CHAIN if complete else _UNFINISHED)
     return cell
+
+
+def _not_tested(tests: Sequence[TestResult], asked: list[str]) -> list[str]:
+    """A suite that was skipped is not counted as passed."""
+    judged = {test.id.partition(".py")[0] for test in tests if test.outcome in ("passed", "failed")}
+    skipped = {test.id.partition(".py")[0] for test in tests if test.outcome == "skipped"}
+    names = []
+    for suite in SUITES:
+        whole = suite in (*asked, "versions") or "all" in asked  # `versions` is all passive
+        if f"test_{suite}" not in judged:
+            names.append(suite)
+        elif f"test_{suite}" in skipped or not whole:
+            names.append(f"part of {suite}")
+    return [*names, *_NEVER_TESTED]

@@ -94,6 +94,7 @@ class CellResult(BaseModel):
     coverage: Coverage = Coverage()
     nodes: list[NodeResult] = []
     tests: list[TestResult] = []
+    not_tested: list[str] = []
     timeline: list[Phase] = []
     notes: list[str] = []
 

@@ -48,6 +48,10 @@ def show_run(console: Console, run: RunResult) -> None:
     console.line(bool(notes))
     for note in notes:
         console.print(plain(f"Note: {note}"), soft_wrap=True)
+    if untested := [
+        name for name in run.cells[0].not_tested if all(name in cell.not_tested for cell in run.cells)
+    ]:
+        console.print(plain(f"Not tested: {'; '.join(untested)}."), soft_wrap=True)
     for leftover in run.leftovers:
         console.print(
             plain(f"Not removed: {leftover} Run `gpuqual cleanup --yes`.", "failed"), soft_wrap=True

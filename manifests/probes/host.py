@@ -55,13 +55,15 @@ def modules() -> Iterator[str]:
 
 
 def kernel_messages() -> Iterator[str]:
-    with suppress(OSError):
-        log = os.open(HOST / "dev/kmsg", os.O_RDONLY | os.O_NONBLOCK)
-        while True:  # until it would block
+    records = b""
+    with suppress(OSError):  # it ends when a read would block
+        log, record = os.open(HOST / "dev/kmsg", os.O_RDONLY | os.O_NONBLOCK), b"\n"
+        while record:
             with suppress(BrokenPipeError):  # a record was overwritten
-                header, _, text = os.read(log, 8192).decode(errors="replace").partition(";")
-                if GPU_WORDS.search(text):
-                    yield f"[{int(header.split(',')[2]) / 1e6:12.6f}] {text.splitlines()[0]}"
+                record = os.read(log, 8192)
+                records += record if GPU_WORDS.search(record.decode(errors="replace")) else b""
+    for microseconds, text in re.findall(r"(?m)^\d+,\d+,(\d+),.*?;(.*)", records.decode(errors="replace")):
+        yield f"[{int(microseconds) / 1e6:12.6f}] {text}"
 
 
 def effective_containerd() -> str:

@@ -1,12 +1,14 @@
 """The probe: lists the GPUs that this container was given, and runs a kernel on each.
 
 It reports what it sees, one JSON line at a time, and gpuqual does the judging. It needs Python 3.8
-and nothing else. GPUQUAL_VENDOR, GPUQUAL_UNITS and GPUQUAL_KERNEL are its input.
+and nothing else. GPUQUAL_VENDOR, GPUQUAL_UNITS and GPUQUAL_KERNEL are its input. With
+GPUQUAL_REPEAT it starts again each time, until it is ended.
 """
 
 from __future__ import annotations
 
 import ctypes
+import itertools
 import json
 import os
 import re
@@ -14,6 +16,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from array import array
 from ctypes import byref, c_char_p, c_float, c_int, c_size_t, c_uint, c_void_p
 from pathlib import Path
@@ -289,6 +292,7 @@ def probe_nvidia(granted: int) -> None:
     instances = []
     if "<mig_device>" in listing["out"]:
         instances = re.findall(r"UUID: (MIG-[^)]+)", run_tool("nvidia-smi", "-L")["out"])
+        report("instances", ids=instances)
     if len(instances) <= granted:
         for instance in instances or [""]:  # a process can use only one MIG instance
             in_child("nvidia", granted, instance)
@@ -299,8 +303,13 @@ def main() -> None:
     search = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
     os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, [*search, *present]))  # for the tools
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # process 1 has no default handler
-    {"nvidia": probe_nvidia, "amd": probe_amd}[os.environ["GPUQUAL_VENDOR"]](int(os.environ["GPUQUAL_UNITS"]))
-    report("done")
+    probe = probe_nvidia if os.environ["GPUQUAL_VENDOR"] == "nvidia" else probe_amd
+    for number in itertools.count(1):
+        probe(int(os.environ["GPUQUAL_UNITS"]))
+        report("done", round=number)
+        if not os.environ.get("GPUQUAL_REPEAT"):
+            return
+        time.sleep(0.5)
 
 
 if __name__ == "__main__":

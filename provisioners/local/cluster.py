@@ -5,7 +5,7 @@ import dataclasses
 import json
 import socket
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -18,8 +18,7 @@ from gpuqual.files import manifest, write_atomically
 from gpuqual.kube.api import Api
 from gpuqual.provisioning import Workspace
 
-from .fakegpu.hardware import DESCRIPTION
-from .faults import SLOW_DRIVER_SECONDS
+from .fakegpu.hardware import DESCRIPTION, SLOW_DRIVER_SECONDS
 from .images import PAUSE_IMAGE
 from .machine import Machine, identity, launch, map_ids, stop
 from .nodes import GATEWAY, NodePlan
@@ -30,6 +29,11 @@ CONTEXT = "gpuqual"
 _SERVICES, _API_SERVICE = "10.96.0.0/24", "10.96.0.1"
 _CONTAINERD = "/run/containerd/containerd.sock"
 _BOOT_SECONDS = 180
+_GPU_PROBLEM = {
+    "type": "GPUProblem",
+    "status": "True",
+    "reason": "GPUIsDown",
+}  # as Node Problem Detector sets
 _ETC = {
     "/etc/passwd": "root:x:0:0::/root:/bin/sh\n",
     "/etc/group": "root:x:0:\n",
@@ -42,12 +46,19 @@ _ETC = {
 class LocalCluster(ExitStack):
     """Leaving the `with` block ends every process of the cluster."""
 
-    def __init__(self, folders: Mapping[str, Path], workspace: Workspace) -> None:
-        """`folders` are the host's folders that each machine sees, by their path in it."""
+    def __init__(
+        self, folders: Mapping[str, Path], workspace: Workspace, dra_betas: Sequence[str] = ()
+    ) -> None:
+        """`folders` are the host's folders that each machine sees, by their path in it.
+
+        `dra_betas` are the versions of the DRA API to turn on, before 1.34.
+        """
         super().__init__()
         self.kubeconfig = workspace.directory / "kubeconfig"
         self.machines: dict[str, Machine] = {}
         self._folders = dict(folders)
+        self._gates = ["--feature-gates=DynamicResourceAllocation=true"] * bool(dra_betas)
+        self._served = [f"--runtime-config=resource.k8s.io/{version}=true" for version in dra_betas]
         self._workspace = workspace
         self._authority = Authority("gpuqual")
         self._admin = self._authority.issue("gpuqual-admin", "system:masters")
@@ -64,13 +75,18 @@ class LocalCluster(ExitStack):
         with Api.connect(self.kubeconfig, scratch=self._workspace.directory) as api:
             self._await(api, "/readyz")
             for name in ("kube-controller-manager", "kube-scheduler"):
-                control.ask("start", name=name, argv=_control_plane()[name])
+                control.ask("start", name=name, argv=_control_plane()[name] + self._gates)
             for node, preparing in zip(nodes, prepared, strict=True):
                 preparing.result()
-                self.machines[node.name].ask("start", name="kubelet", argv=_kubelet(node))
+                self.machines[node.name].ask(
+                    "start", name="kubelet", argv=_kubelet(node) + self._gates, restart=True
+                )
             # No pod is admitted to a namespace until the controller manager has made this.
             for namespace in ("default", "kube-system"):
                 self._await(api, f"/api/v1/namespaces/{namespace}/serviceaccounts/default")
+            for name in [node.name for node in nodes if node.hardware.fault == "gpu-condition"]:
+                self._await(api, f"/api/v1/nodes/{name}")
+                api.patch(f"/api/v1/nodes/{name}/status", {"status": {"conditions": [_GPU_PROBLEM]}})
 
     def _machine(self, name: str) -> Machine:
         machine = self.machines[name] = Machine(name)
@@ -107,7 +123,11 @@ class LocalCluster(ExitStack):
         }
         control.ask("write", files=_ETC | files)
         control.ask("start", name="etcd", argv=_control_plane()["etcd"], listens_on=2379)
-        control.ask("start", name="kube-apiserver", argv=_control_plane()["kube-apiserver"])
+        control.ask(
+            "start",
+            name="kube-apiserver",
+            argv=_control_plane()["kube-apiserver"] + self._gates + self._served,
+        )
         with socket.create_server(("127.0.0.1", 0), backlog=512) as listener:
             control.ask("relay", [listener.fileno()], port=443)
             address = f"127.0.0.1:{listener.getsockname()[1]}"
@@ -144,6 +164,7 @@ class LocalCluster(ExitStack):
             "/etc/cni/net.d/pods.conf": json.dumps(
                 {"cniVersion": "1.0.0", "name": "pods", "type": "ptp", "ipam": ipam}
             ),
+            "/var/run/cdi/.keep": "",
             "/proc/sys/net/ipv4/ip_forward": "1",
             "/proc/sys/net/ipv4/conf/eth0/proxy_arp": "1",
             "/proc/sys/net/ipv4/neigh/eth0/proxy_delay": "0",
@@ -152,11 +173,11 @@ class LocalCluster(ExitStack):
         }
         machine.ask("write", files=_ETC | files)
         machine.ask("plug_in_gpus")
-        if node.hardware.fault != "driver-not-loaded":
+        if node.has_driver:
             machine.ask(
                 "load_driver", after=SLOW_DRIVER_SECONDS if node.hardware.fault == "slow-driver" else 0
             )
-        machine.ask("start", name="containerd", argv=["containerd"], listens_on=_CONTAINERD)
+        machine.ask("start", name="containerd", argv=["containerd"], listens_on=_CONTAINERD, restart=True)
         load = [
             "ctr",
             "--namespace=k8s.io",

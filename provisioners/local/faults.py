@@ -6,10 +6,11 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Fault:
     does: str
-    vendor: str | None = None  # the only vendor that it applies to
+    stacks: str = ".*"  # a pattern for those that it applies to
     taint: str | None = None
 
 
+_WITH_PLUGIN = ".*-(device-plugin|operator)"
 FAULTS = {
     "node-never-joins": Fault("kubelet is pointed at an address where no API server listens"),
     "driver-not-loaded": Fault("the driver's device files never appear"),
@@ -18,22 +19,36 @@ FAULTS = {
         "containerd has the nvidia runtime, but runs the plugin with runc", "nvidia"
     ),
     "runtime-not-configured": Fault(
-        "the plugin asks for the nvidia runtime, which containerd lacks", "nvidia"
+        "the plugin asks for the nvidia runtime, which containerd lacks", "nvidia-(device-plugin|operator)"
     ),
     "plugin-missing": Fault("no device plugin runs"),
     "plugin-untolerated-taint": Fault(
         "the node has a taint that the plugin doesn't tolerate", taint="example.com/dedicated=gpu:NoSchedule"
     ),
-    "gpu-unhealthy": Fault("the plugin reports the last GPU as unhealthy"),
+    "gpu-unhealthy": Fault("the plugin reports the last GPU as unhealthy", _WITH_PLUGIN),
     "startup-taint-stuck": Fault(
         "nothing removes a startup taint", taint="node.cilium.io/agent-not-ready=true:NoSchedule"
     ),
     "device-access-lost": Fault("containers have the device files, but the driver refuses them"),
     "unusual-render-group": Fault(
-        "the device files have an uncommon group; the cell must still qualify", "amd"
+        "the device files have an uncommon group; the cell must still qualify", "amd-.*"
     ),
     "ecc-uncorrectable": Fault("the last GPU has uncorrectable memory errors"),
-    "cuda-driver-too-old": Fault("the driver is too old for the probe's PTX", "nvidia"),
+    "cuda-driver-too-old": Fault("the driver is too old for the probe's PTX", "nvidia-.*"),
     "wrong-results": Fault("the last GPU flips one bit of its results"),
+    "kernel-headers-missing": Fault(
+        "the operator's driver pod finds no headers for the kernel", "nvidia-operator"
+    ),
+    # The chain holds under these, and a suite catches them.
+    "gpus-leak": Fault("the runtime gives GPUs to pods that request none", ".*-device-plugin|amd-.*"),
+    "gpu-granted-twice": Fault("the plugin gives every pod the first GPUs", _WITH_PLUGIN),
+    "sharing-not-applied": Fault("the plugin ignores its configuration", "nvidia-(device-plugin|operator)"),
+    "claim-not-released": Fault("the DRA driver can't unprepare a claim", ".*-dra|amd-operator"),
+    "gpu-condition": Fault("the node has a condition that reports GPU trouble"),
+    "xid-errors": Fault("the last GPU has had a hardware error, and computes"),
+    "exporter-misses-gpu": Fault("the metrics exporter leaves out the last GPU", ".*-operator"),
+    "version-skew": Fault("the node has an older driver; give it to some with fault_nodes"),
+    "reload-drops-devices": Fault("running containers lose their GPUs when systemd reloads"),
+    "restart-loses-gpus": Fault("the plugin does not register again after kubelet restarts", _WITH_PLUGIN),
+    "remediation-stuck": Fault("the remediation never removes its taint", "amd-operator"),
 }
-SLOW_DRIVER_SECONDS = 20

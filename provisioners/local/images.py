@@ -23,7 +23,7 @@ from .programs.recipe import architecture
 from .userland import ENVIRONMENT, Tree, interpreter, shared_libraries
 
 PAUSE_IMAGE = "localhost/gpuqual/pause:stand-in"
-PLUGIN_IMAGE = "localhost/gpuqual/device-plugin:stand-in"
+OPERANDS_IMAGE = "localhost/gpuqual/operands:stand-in"
 _HERE = Path(__file__).parent
 
 
@@ -63,13 +63,15 @@ def _build(entry: Path, libraries: dict[str, Path], grpc: list[Path]) -> None:
     base.add_tools("sh", "cat", "echo", "env", "false", "id", "ls", "sleep", "true")
     base.add_package(_HERE / "fakegpu", within="local")
 
-    plugin = Tree(entry / "layers/plugin", base)
+    operands = Tree(entry / "layers/operands", base)
+    operands.add_extensions(lambda name: name.startswith("_ssl"))
     for package in grpc:
-        plugin.add_package(package)
+        operands.add_package(package)
+    operands.add_package(_HERE / "operands", within="local")
 
     rocm = Tree(entry / "layers/rocm", base)
-    rocm.write("opt/rocm/bin/amd-smi", _launcher("amd_smi", "amd_smi"))
-    rocm.write("opt/rocm/bin/rocm-smi", _launcher("amd_smi", "rocm_smi"))
+    rocm.write("opt/rocm/bin/amd-smi", _launcher("fakegpu.amd_smi", "amd_smi"))
+    rocm.write("opt/rocm/bin/rocm-smi", _launcher("fakegpu.amd_smi", "rocm_smi"))
     _add_library(rocm, "opt/rocm/lib/libamdhip64.so", Hip)
     _add_library(rocm, "opt/rocm/lib/libhiprtc.so", Hiprtc)
 
@@ -78,9 +80,7 @@ def _build(entry: Path, libraries: dict[str, Path], grpc: list[Path]) -> None:
     archive.add_image(PAUSE_IMAGE, [bottom], ["sleep", "2147483647"])
     archive.add_image(probe_image("nvidia"), [bottom], ["python3"])
     archive.add_image(probe_image("amd"), [bottom, archive.add_layer(rocm.root)], ["sh"])
-    archive.add_image(
-        PLUGIN_IMAGE, [bottom, archive.add_layer(plugin.root)], ["python3", "-m", "local.fakegpu.plugin"]
-    )
+    archive.add_image(OPERANDS_IMAGE, [bottom, archive.add_layer(operands.root)], ["sh"])
     archive.close()
     shutil.rmtree(entry / "layers")
 
@@ -90,15 +90,16 @@ def _build(entry: Path, libraries: dict[str, Path], grpc: list[Path]) -> None:
     base.add_package(_HERE / "sandbox", within="local")
     for name in ("runc", "nvidia-container-runtime"):
         base.write(f"usr/bin/{name}", (_HERE / "sandbox/runtime.sh").read_bytes())
-    base.write("usr/lib/nvidia/nvidia-smi", _launcher("nvidia_smi", "nvidia_smi"))
+    base.write("usr/bin/systemctl", _launcher("sandbox.systemctl", "systemctl"))
+    base.write("usr/bin/modprobe", _launcher("sandbox.gpu", "load_driver"))
+    base.write("usr/lib/nvidia/nvidia-smi", _launcher("fakegpu.nvidia_smi", "nvidia_smi"))
     _add_library(base, "usr/lib/nvidia/libcuda.so.1", Cuda)
     _add_library(base, "usr/lib/nvidia/libnvidia-ml.so.1", Nvml)
 
 
 def _launcher(module: str, function: str) -> str:
     return (
-        f"#!/usr/local/bin/python3\nfrom local.fakegpu.{module} import {function}\n"
-        f"raise SystemExit({function}())\n"
+        f"#!/usr/local/bin/python3\nfrom local.{module} import {function}\nraise SystemExit({function}())\n"
     )
 
 

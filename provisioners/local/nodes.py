@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from gpuqual.knowledge import COUNT_LABEL, HARDWARE_LABEL, VENDOR_LABEL
 from gpuqual.matrix.cell import Cell
+from gpuqual.stacks.releases import image_brings
 
 from .fakegpu.hardware import Hardware
 from .faults import FAULTS
@@ -24,12 +25,9 @@ class NodePlan:
     labels: dict[str, str]
     taints: tuple[str, ...]
     hardware: Hardware
+    has_driver: bool
     has_nvidia_runtime: bool
     default_runtime: str
-
-
-def vendor_of(cell: Cell) -> str:
-    return cell.vendor or ("amd" if cell.stack.startswith("amd") else "nvidia")
 
 
 def plan_nodes(cell: Cell) -> list[NodePlan]:
@@ -37,13 +35,14 @@ def plan_nodes(cell: Cell) -> list[NodePlan]:
 
 
 def _plan_node(cell: Cell, number: int) -> NodePlan:
-    vendor, gpus = vendor_of(cell), cell.gpus or 0
+    vendor, gpus = cell.gpu_vendor, cell.gpus or 0
     fault = cell.fault if number <= (cell.fault_nodes or number) else None
     labels = {HARDWARE_LABEL: "fake"}
     if gpus:
         labels |= {VENDOR_LABEL: vendor, COUNT_LABEL: str(gpus), PCI_LABELS[vendor]: "true"}
     fault_taint = FAULTS[fault].taint if fault else None
-    has_nvidia_runtime = vendor == "nvidia" and fault != "runtime-not-configured"
+    brings = image_brings(cell)
+    has_nvidia_runtime = vendor == "nvidia" and "toolkit" in brings and fault != "runtime-not-configured"
     # A cell that names a runtime class gets k3s's layout, where runc stays the default.
     nvidia_is_default = has_nvidia_runtime and not cell.runtime_class and fault != "runtime-not-default"
     return NodePlan(
@@ -53,6 +52,7 @@ def _plan_node(cell: Cell, number: int) -> NodePlan:
         labels=labels,
         taints=(*cell.taints, *filter(None, [fault_taint])),
         hardware=Hardware(vendor, gpus, number, cell.sharing, fault),
+        has_driver="driver" in brings and fault != "driver-not-loaded",
         has_nvidia_runtime=has_nvidia_runtime,
         default_runtime="nvidia" if nvidia_is_default else "runc",
     )

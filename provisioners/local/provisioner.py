@@ -1,8 +1,10 @@
 """The `local` provisioner."""
 
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -10,20 +12,22 @@ from typing import Any
 from gpuqual.errors import Inconclusive, suggest
 from gpuqual.matrix.cell import Cell
 from gpuqual.probe.images import local_names
-from gpuqual.provisioning import Finding, Progress, Provisioned, Workspace
+from gpuqual.provisioning import INSTALL_KEYS, Finding, Progress, Provisioned, Workspace
+from gpuqual.stacks.releases import image_brings, uses_dra
 
 from .faults import FAULTS
-from .nodes import plan_nodes, vendor_of
-from .stand_ins import STACKS, releases
+from .nodes import plan_nodes
+from .stand_ins import stand_in
 
 MAX_NODES = 16
 MAX_GPUS = 16
 OLDEST_MINOR = 29
-_NOTE = "The GPUs are fake, and the stack is a stand-in chart. This proves the harness, not a node image."
+_DRA_BETAS = {"1.32": ("v1beta1",), "1.33": ("v1beta1", "v1beta2")}
+_NOTE = "The GPUs are fake, and a stand-in replaces the vendor's chart. This proves nothing of a node image."
 
 
 class LocalProvisioner:
-    keys = frozenset({"taints", "sharing", "fault", "fault_nodes"})
+    keys = INSTALL_KEYS | {"taints", "fault", "fault_nodes"}
     defaults = MappingProxyType({"kubernetes": "1.34", "nodes": 1, "gpus": 1, "timeout": 60.0})
     fake_hardware = True
 
@@ -39,14 +43,16 @@ class LocalProvisioner:
         from .cluster import LocalCluster
 
         nodes = plan_nodes(cell)
+        dra_betas = _DRA_BETAS.get(str(cell.kubernetes)[:4], ()) if uses_dra(cell) else ()
         workspace.progress(f"starting Kubernetes {cell.kubernetes}")
-        with LocalCluster(folders, workspace) as cluster:
+        with LocalCluster(folders, workspace, dra_betas) as cluster:
             cluster.boot(nodes)
             yield Provisioned(
                 cluster.kubeconfig,
                 owned=True,
                 node_names=tuple(node.name for node in nodes if node.hardware.gpus),
-                releases=releases(cell, nodes, helm),
+                helm=helm,
+                stand_in=partial(stand_in, cell, nodes),
                 notes=(_NOTE,),
             )
 
@@ -69,7 +75,7 @@ def _folders(cell: Cell, progress: Progress) -> tuple[dict[str, Path], Path]:
 
     versions = {"kubernetes": str(cell.kubernetes), "etcd": "", "containerd": "", "runc": "", "cni": ""}
     folders = {f"opt/{name}": program(name, version, progress) for name, version in versions.items()}
-    helm = program("helm", "", progress) / "bin/helm"
+    helm = program("helm", cell.helm or "3", progress) / "bin/helm"
     system = node_system(list(folders.values()), progress)
     folders |= {"opt/images.tar": system / "images.tar"}
     # /usr and, on systems such as NixOS, wherever else the dynamic loader lives.
@@ -77,7 +83,7 @@ def _folders(cell: Cell, progress: Progress) -> tuple[dict[str, Path], Path]:
 
 
 def _objections(cell: Cell) -> Iterator[tuple[str, str, str]]:
-    vendor, minor = vendor_of(cell), int(str(cell.kubernetes).split(".")[1])
+    vendor, minor = cell.gpu_vendor, int(str(cell.kubernetes).split(".")[1])
     if minor < OLDEST_MINOR:
         fix = f"Did you mean 1.{minor}0?" if minor in (3, 4) else "Choose a newer one."
         yield (
@@ -85,12 +91,8 @@ def _objections(cell: Cell) -> Iterator[tuple[str, str, str]]:
             f"local clusters run Kubernetes 1.{OLDEST_MINOR} and newer, not {cell.kubernetes}.",
             fix,
         )
-    if cell.stack not in STACKS:
-        yield (
-            "stack",
-            f"local clusters have no stand-in for {cell.stack}.",
-            f"Choose from: {', '.join(STACKS)}.",
-        )
+    if "plugin" in image_brings(cell):
+        yield "image_has", "a local node has no device plugin of its own.", "Remove 'plugin'."
     for key, value, limit in (("nodes", cell.nodes, MAX_NODES), ("gpus", cell.gpus, MAX_GPUS)):
         if (value or 0) > limit:
             yield key, f"'{key}' is {value}, and the limit on a local cluster is {limit}.", "Ask for fewer."
@@ -107,14 +109,14 @@ def _objections(cell: Cell) -> Iterator[tuple[str, str, str]]:
     if cell.workload and cell.workload.image not in local_names():
         summary = f"a local cluster can't pull '{cell.workload.image}'."
         yield "workload", summary, "It has stand-ins for the images that `gpuqual images` lists."
-    yield from _fault_objections(cell, vendor)
+    yield from _fault_objections(cell)
 
 
-def _fault_objections(cell: Cell, vendor: str) -> Iterator[tuple[str, str, str]]:
+def _fault_objections(cell: Cell) -> Iterator[tuple[str, str, str]]:
     if cell.fault and cell.fault not in FAULTS:
         yield "fault", f"unknown fault '{cell.fault}'.", suggest(cell.fault, FAULTS)
-    elif cell.fault and FAULTS[cell.fault].vendor not in (None, vendor):
-        yield "fault", f"the fault {cell.fault} does not apply to {vendor} GPUs.", "Exclude that combination."
+    elif cell.fault and not re.fullmatch(FAULTS[cell.fault].stacks, cell.stack):
+        yield "fault", f"the fault {cell.fault} does not apply to {cell.stack}.", "Exclude that combination."
     if cell.fault_nodes and not cell.fault:
         yield "fault_nodes", "'fault_nodes' is given, but no 'fault'.", "Name the fault."
     elif (cell.fault_nodes or 0) > (cell.nodes or 1):

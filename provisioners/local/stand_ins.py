@@ -1,43 +1,47 @@
-"""The stand-in Helm releases for a local cell's stack, since the vendors' images can't be pulled."""
+"""Swaps a vendor's chart for the stand-in, since their images can't be pulled. The values stay the same."""
 
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
 
 from gpuqual.files import manifest
+from gpuqual.kube.objects import Json, Taint
 from gpuqual.matrix.cell import Cell
-from gpuqual.provisioning import Release
+from gpuqual.stacks.releases import Release, merged, setting
 
 from .faults import FAULTS
-from .nodes import PCI_LABELS, NodePlan, vendor_of
-
-STACKS = ("nvidia-device-plugin", "amd-device-plugin", "preinstalled")
-_NAMES = {"nvidia": "nvidia-device-plugin", "amd": "amd-gpu-device-plugin"}
+from .nodes import PCI_LABELS, NodePlan
 
 
-def releases(cell: Cell, nodes: list[NodePlan], helm: Path) -> tuple[Release, ...]:
-    without_plugin = [node.name for node in nodes if node.hardware.fault == "plugin-missing"]
-    if cell.stack == "preinstalled" or len(without_plugin) == len(nodes):
-        return ()
-    vendor = vendor_of(cell)
-    tolerated = [f"{vendor}.com/gpu:NoSchedule", *cell.taints, str(FAULTS["startup-taint-stuck"].taint)]
-    values: dict[str, Any] = {
-        "vendor": vendor,
-        "nodeSelector": {PCI_LABELS[vendor]: "true"},
+def stand_in(cell: Cell, nodes: list[NodePlan], release: Release) -> Release:
+    if not release.known_as:
+        return release
+    own: Json = {
+        "stack": release.known_as,
+        "vendor": cell.gpu_vendor,
+        "nodeSelector": {PCI_LABELS[cell.gpu_vendor]: "true"},
+        # As people do, so that the stack is up by the time that a startup taint goes.
         "tolerations": [
-            {"key": taint.split(":")[0].split("=")[0], "operator": "Exists"} for taint in tolerated
+            {"key": Taint.parse(str(FAULTS["startup-taint-stuck"].taint)).key, "operator": "Exists"}
         ],
+        "runtimeConfig": manifest("local/containerd-nvidia.toml").read_text(),
     }
-    if without_plugin:
+    if left_out := [node.name for node in nodes if node.hardware.fault == "plugin-missing"]:
         term = {
-            "matchExpressions": [
-                {"key": "kubernetes.io/hostname", "operator": "NotIn", "values": without_plugin}
-            ]
+            "matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "NotIn", "values": left_out}]
         }
-        values["affinity"] = {
-            "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
-        }
-    if cell.runtime_class or cell.fault in ("runtime-not-configured", "runtime-not-default"):
-        values["createRuntimeClass"] = cell.runtime_class or "nvidia"
-        if cell.fault != "runtime-not-default":
-            values["runtimeClassName"] = values["createRuntimeClass"]
-    return (Release(helm, _NAMES[vendor], "kube-system", str(manifest("charts/device-plugin")), values),)
+        required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
+        own["pluginAffinity"] = {"nodeAffinity": required}
+    values = merged(release.values, _runtime_class(cell, release), {"standIn": own})
+    return replace(release, chart=str(manifest("charts/stand-in")), repository="", version="", values=values)
+
+
+def _runtime_class(cell: Cell, release: Release) -> Json:
+    if release.known_as == "nvidia-operator":
+        return {"standIn": {"createRuntimeClass": setting(release.values, "operator.runtimeClass", "nvidia")}}
+    if release.known_as != "nvidia-device-plugin":
+        return {}
+    if cell.fault == "runtime-not-default":
+        return {"standIn": {"createRuntimeClass": "nvidia"}, "runtimeClassName": None}
+    name = release.values.get("runtimeClassName") or (
+        "nvidia" if cell.fault == "runtime-not-configured" else None
+    )
+    return {"standIn": {"createRuntimeClass": name}, "runtimeClassName": name}

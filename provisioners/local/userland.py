@@ -10,7 +10,7 @@ import sys
 import sysconfig
 import warnings
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from gpuqual.errors import Inconclusive
@@ -92,15 +92,14 @@ class Tree:
                 )
             self.add_programs({f"usr/bin/{name}": Path(path)})
 
+    def add_extensions(self, wanted: Callable[[str], object]) -> None:
+        folders = [Path(folder) for folder in sys.path if folder.endswith("lib-dynload")]
+        paths = [path for folder in folders for path in folder.glob("*.so") if wanted(path.name)]
+        self.add_programs({f"{_PYTHON_LIB}/lib-dynload/{path.name}": path for path in paths})
+
     def add_python(self) -> None:
-        extensions = {
-            f"{_PYTHON_LIB}/lib-dynload/{path.name}": path
-            for folder in sys.path
-            if folder.endswith("lib-dynload")
-            for path in Path(folder).glob("*.so")
-            if not _UNNEEDED_EXTENSIONS.match(path.name)
-        }
-        self.add_programs({"usr/local/bin/python3": interpreter(), **extensions})
+        self.add_programs({"usr/local/bin/python3": interpreter()})
+        self.add_extensions(lambda name: not _UNNEEDED_EXTENSIONS.match(name))
         self.link("usr/local/bin/python", "python3")
         self._place(f"{_PYTHON_LIB}/lib-dynload").mkdir(exist_ok=True)
         stdlib = Path(sysconfig.get_path("stdlib"))

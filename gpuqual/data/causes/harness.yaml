@@ -177,3 +177,14 @@
   decisive: true
   explanation: A kernel ran with no error and gave wrong numbers. The GPU or its driver corrupts data silently.
   fix: Cordon the node now, run the vendor's diagnostics, and replace the GPU or the machine.
+
+- cause: stack-install-failed
+  link: resource
+  decisive: true
+  explanation: Helm could not install the GPU stack on this cluster, with these values.
+  fix: Mend what Helm names. The chart may not support this Kubernetes version.
+
+- cause: plugin-and-dra
+  link: resource
+  explanation: A device plugin and a DRA driver both offer the node's GPUs, so two pods can be given the same one.
+  fix: Turn one of them off on this node.

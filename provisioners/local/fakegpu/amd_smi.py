@@ -17,7 +17,7 @@ def amd_smi() -> int:
         print("gpuqual's stand-in amd-smi knows `list`, `static` and `metric`, with --json.", file=sys.stderr)
         return 2
     hardware = Hardware.load()
-    devices = [] if hardware.fault == "device-access-lost" else hardware.visible()
+    devices = [] if hardware.access_lost else hardware.visible()
     if not devices:
         print(
             "ERROR:root:Unable to detect any GPU devices, check amdgpu version and module status",
@@ -52,7 +52,7 @@ def rocm_smi() -> int:
         print("gpuqual's stand-in rocm-smi needs --json.", file=sys.stderr)
         return 2
     hardware = Hardware.load()
-    if hardware.fault == "device-access-lost":
+    if hardware.access_lost:
         print("WARNING: No AMD GPUs specified", file=sys.stderr)
         return 1
     cards = {

@@ -32,7 +32,7 @@ class Nvml:
 
 class Cuda(Processor):
     def cuInit(self, flags: int) -> int:
-        self.devices = [] if self.hardware.fault == "device-access-lost" else self.hardware.visible()
+        self.devices = [] if self.hardware.access_lost else self.hardware.visible()
         if "CUDA_VISIBLE_DEVICES" in os.environ:
             self.devices = [
                 each for each in self.devices if each.id in os.environ["CUDA_VISIBLE_DEVICES"].split(",")

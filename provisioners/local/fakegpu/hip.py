@@ -102,7 +102,7 @@ class Hiprtc:
 
 class Hip(Processor):
     def hipInit(self, flags: int) -> int:
-        self.devices = [] if self.hardware.fault == "device-access-lost" else self.hardware.visible()
+        self.devices = [] if self.hardware.access_lost else self.hardware.visible()
         return 0 if self.devices else NO_DEVICE
 
     def hipRuntimeGetVersion(self, version: Pointer) -> int:

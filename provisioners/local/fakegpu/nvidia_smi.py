@@ -17,7 +17,7 @@ def nvidia_smi() -> int:
     options = parser.parse_args()
 
     hardware = Hardware.load()
-    if hardware.fault == "device-access-lost":
+    if hardware.access_lost:
         print("Failed to initialize NVML: Unknown Error")
         return 255
     gpus: dict[int, list[Device]] = {}

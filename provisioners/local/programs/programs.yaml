@@ -61,8 +61,8 @@ cni:
 helm:
   files: [helm]
   sources: [conda, official]
-  conda: ["kubernetes-helm 3.*"]
+  conda: ["kubernetes-helm {version}"]
   official:
-    version: 3.19.0
+    majors: {"3": 3.19.0, "4": 4.0.4}
     url: https://get.helm.sh/helm-v{version}-linux-{arch}.tar.gz
     checksums: https://get.helm.sh/helm-v{version}-linux-{arch}.tar.gz.sha256sum

@@ -21,6 +21,7 @@ class Official(BaseModel):
     checksums: str
     version: str = ""
     latest_patch: str = ""
+    majors: dict[str, str] = {}
 
 
 class Apt(BaseModel):

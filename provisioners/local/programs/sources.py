@@ -59,7 +59,7 @@ def _conda_records(recipe: Recipe, scratch: Path) -> "list[RepoDataRecord]":
 
 def from_official(recipe: Recipe, into: Path, progress: Progress) -> None:
     release = recipe.official
-    version = recipe.version or release.version
+    version = release.majors.get(recipe.version) or recipe.version or release.version
     if version.count(".") == 1:
         version = read(release.latest_patch.format(version=version)).strip().removeprefix("v")
     for file in recipe.files if "{file}" in release.url else [""]:

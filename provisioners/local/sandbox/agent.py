@@ -43,18 +43,32 @@ class Agent:
             raise RuntimeError(f"{argv[0]} exited with {done.returncode}: {output}")
         return output
 
-    def start(self, name: str, argv: list[str], listens_on: str | int | None = None) -> None:
+    def start(
+        self, name: str, argv: list[str], listens_on: str | int | None = None, restart: bool = False
+    ) -> None:
         """Starts a service, and waits until it accepts connections on that socket file or port."""
-        with Path(f"/var/log/{name}.log").open("ab") as log:
-            self._services[name] = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        self._spawn(name, argv)
         while listens_on is not None:
             self.require_running()
             with socket.socket(socket.AF_INET if isinstance(listens_on, int) else socket.AF_UNIX) as attempt:
                 if not attempt.connect_ex(
                     ("127.0.0.1", listens_on) if isinstance(listens_on, int) else listens_on
                 ):
-                    return
+                    break
             time.sleep(0.02)
+        if restart:
+            threading.Thread(target=self._supervise, args=(name, argv), daemon=True).start()
+
+    def _spawn(self, name: str, argv: list[str]) -> None:
+        with Path(f"/var/log/{name}.log").open("ab") as log:
+            self._services[name] = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        Path(f"/run/{name}.pid").write_text(str(self._services[name].pid))
+
+    def _supervise(self, name: str, argv: list[str]) -> None:
+        while True:
+            self._services[name].wait()
+            time.sleep(0.2)
+            self._spawn(name, argv)
 
     def require_running(self) -> None:
         for name, service in self._services.items():

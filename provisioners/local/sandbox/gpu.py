@@ -30,6 +30,9 @@ def plug_in() -> None:
 
 def load_driver() -> None:
     hardware = Hardware.load(SYS_CLASS)
+    if Path(hardware.control_file).exists():
+        return
+    _log_to_kernel(hardware)
     if hardware.vendor == "amd":
         _publish_topology(hardware)
     module = "nvidia" if hardware.vendor == "nvidia" else "amdgpu"
@@ -47,6 +50,18 @@ def load_driver() -> None:
             guarded.touch()
             guarded.chmod(0o660)
             os.chown(guarded, 0, 4242 if hardware.fault == "unusual-render-group" else 109)
+
+
+def _log_to_kernel(hardware: Hardware) -> None:
+    said = [f"{'NVRM' if hardware.vendor == 'nvidia' else 'amdgpu'}: loaded version {hardware.driver}"]
+    if hardware.fault == "xid-errors":
+        address = f"0000:{hardware.bus(hardware.gpus - 1):02x}:00"
+        nvidia = f"NVRM: Xid (PCI:{address}): 74, pid=0, NVLink: fatal error detected on link 2"
+        amd = f"amdgpu {address}.0: amdgpu: 1 uncorrectable hardware errors detected in umc block"
+        said.append(nvidia if hardware.vendor == "nvidia" else amd)
+    Path("/dev/kmsg").write_text(
+        "".join(f"4,{number},9000000,-;{text}\n" for number, text in enumerate(said))
+    )
 
 
 def _publish_topology(hardware: Hardware) -> None:

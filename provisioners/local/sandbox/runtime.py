@@ -6,12 +6,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ..fakegpu.hardware import Hardware
+from ..fakegpu.hardware import DRIVER_FILES, Hardware
 from .gpu import GUARDED, SYS_CLASS
 from .linux import has_one_id
 
 _RUNC = "/opt/runc/bin/runc"
-_DRIVER_FILES = {"nvidia-smi": "/usr/bin", "libcuda.so.1": "/usr/lib", "libnvidia-ml.so.1": "/usr/lib"}
 
 
 def main(runtime: str, verb: str, arguments: list[str]) -> None:
@@ -61,6 +60,9 @@ def _bind(spec: dict[str, Any], source: str, target: str, mode: str = "ro") -> N
 def _show_hardware(spec: dict[str, Any]) -> None:
     if any(mount["destination"] == "/sys" for mount in spec["mounts"]):
         _bind(spec, SYS_CLASS, "/sys/class")
+    hardware = Hardware.load(SYS_CLASS)
+    if hardware.fault == "gpus-leak" and hardware.vendor == "amd" and not spec["linux"].get("devices"):
+        spec["linux"]["devices"] = [{"path": file} for file in hardware.devices()[0].files]
     # The null device has no group of ours, so a plain file stands in where permissions matter.
     for device in list(spec["linux"].get("devices", [])):
         if Path(GUARDED + device["path"]).exists():
@@ -81,8 +83,12 @@ def _inject_nvidia(spec: dict[str, Any]) -> None:
         hook = {"path": "/bin/sh", "args": ["sh", "-c", refusal]}
         spec.setdefault("hooks", {}).setdefault("prestart", []).append(hook)
         return
-    for name, folder in _DRIVER_FILES.items():
-        _bind(spec, f"/usr/lib/nvidia/{name}", f"{folder}/{name}")
+    # As with accept-nvidia-visible-devices-envvar-when-unprivileged off, an image can't help itself to GPUs.
+    privileged = "CAP_SYS_ADMIN" in spec["process"].get("capabilities", {}).get("bounding", [])
+    if wanted == ["all"] and not privileged and hardware.fault != "gpus-leak":
+        return
+    for source, target in DRIVER_FILES.items():
+        _bind(spec, source, target)
     devices = [each for each in hardware.devices() if wanted == ["all"] or each.id in wanted]
     for file in sorted({file for device in devices for file in device.files}):
         _bind(spec, file, file, "rw")

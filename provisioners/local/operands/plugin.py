@@ -5,8 +5,8 @@ when it finds no driver are the ones that the vendors' plugins log.
 """
 
 import ctypes
+import json
 import os
-import signal
 import sys
 import threading
 import time
@@ -17,29 +17,41 @@ from typing import NoReturn
 
 import grpc
 
-from .hardware import MIG_PROFILE, Device, Hardware
+from ..fakegpu.hardware import MIG_PROFILE, Device, Hardware
+from . import cdi
+from .common import log
 from .wire import message, number, values
 
 _SOCKETS = Path("/var/lib/kubelet/device-plugins")
-_REPLICAS = {"time-slicing": 4, "mps": 4}
+_CDI_KIND = "k8s.device-plugin.nvidia.com/gpu"
 _RESOURCES = {"mig": f"mig-{MIG_PROFILE}", "partitions": "cpx_nps1"}
 
 
-def _log(level: str, text: str) -> None:
-    sys.stderr.write(f"{level}{time.strftime('%m%d %H:%M:%S')}.000000 {os.getpid():>7} plugin.py] {text}\n")
+def configured_sharing(hardware: Hardware) -> tuple[str, int]:
+    """The strategy and the replicas in the chart's configuration."""
+    sharing = json.loads(os.environ.get("CONFIG", "{}")).get("sharing", {})
+    for key, strategy in (("timeSlicing", "time-slicing"), ("mps", "mps")):
+        if key in sharing and hardware.fault != "sharing-not-applied":
+            return strategy, int(sharing[key]["resources"][0]["replicas"])
+    return "", 1
 
 
 class DevicePlugin:
     def __init__(self, hardware: Hardware) -> None:
         self._hardware = hardware
         self.resource = f"{hardware.vendor}.com/{_RESOURCES.get(hardware.sharing or '', 'gpu')}"
-        replicas = _REPLICAS.get(hardware.sharing or "")
+        self._strategy, replicas = configured_sharing(hardware)
         self._units: dict[str, Device] = {
-            f"{device.id}::{replica}" if replicas else device.id: device
+            f"{device.id}::{replica}" if replicas > 1 else device.id: device
             for device in hardware.devices()
-            for replica in range(replicas or 1)
+            for replica in range(replicas)
         }
         self._turn = 0
+        self._uses_cdi = os.environ.get("CDI_ENABLED") == "true"
+        if self._uses_cdi:
+            cdi.write_spec(
+                "plugin", _CDI_KIND, hardware, {device.id: device for device in hardware.devices()}
+            )
 
     def handler(self) -> grpc.GenericRpcHandler:
         return grpc.method_handlers_generic_handler(
@@ -55,7 +67,7 @@ class DevicePlugin:
     def _list_and_watch(self, request: bytes, context: grpc.ServicerContext) -> Iterator[bytes]:
         sick = self._hardware.gpus - 1 if self._hardware.fault == "gpu-unhealthy" else None
         if sick is not None and self._hardware.vendor == "nvidia":
-            _log("I", f"'{self.resource}' device marked unhealthy: {self._hardware.uuid(sick)}")
+            log("I", f"'{self.resource}' device marked unhealthy: {self._hardware.uuid(sick)}")
         health = {
             unit: "Unhealthy" if device.gpu == sick else "Healthy" for unit, device in self._units.items()
         }
@@ -79,17 +91,21 @@ class DevicePlugin:
         answers = []
         for container in values(request, 1):
             units = [unit.decode() for unit in values(container, 1)]
-            if self._hardware.sharing == "mps" and len(units) > 1:
+            if self._strategy == "mps" and len(units) > 1:
                 context.abort(
                     grpc.StatusCode.UNKNOWN,
                     f'invalid allocation request for "{self.resource}": invalid request: '
                     f"maximum request size for shared resources is 1; found {len(units)}",
                 )
+            if self._hardware.fault == "gpu-granted-twice":
+                units = list(self._units)[: len(units)]
             answers.append(self._grant(list(dict.fromkeys(self._units[unit] for unit in units))))
         return message(*((1, answer) for answer in answers))
 
     def _grant(self, devices: list[Device]) -> bytes:
         """NVIDIA's plugin only names the GPUs, for the runtime. AMD's passes device files."""
+        if self._uses_cdi:
+            return message(*((5, message((1, f"{_CDI_KIND}={each.id}"))) for each in devices))
         if self._hardware.vendor == "nvidia":
             return message(
                 (1, message((1, "NVIDIA_VISIBLE_DEVICES"), (2, ",".join(each.id for each in devices))))
@@ -101,7 +117,7 @@ class DevicePlugin:
 def _require_driver(hardware: Hardware) -> None:
     if hardware.vendor == "amd":
         if not Path("/sys/class/kfd/kfd").exists():
-            _log(
+            log(
                 "F",
                 "amdgpu driver unavailable. exiting with exit code 2.",
             )
@@ -109,12 +125,12 @@ def _require_driver(hardware: Hardware) -> None:
         return
     try:
         if ctypes.CDLL("libnvidia-ml.so.1").nvmlInit_v2():
-            _log("E", "Failed to initialize NVML: ERROR_DRIVER_NOT_LOADED.")
+            log("E", "Failed to initialize NVML: ERROR_DRIVER_NOT_LOADED.")
             sys.exit(1)
     except OSError as error:
-        _log("I", f"Detected non-NVML platform: could not load NVML library: {error}")
-        _log("E", "Incompatible strategy detected auto")
-        _log("E", "error starting plugins: error getting plugins: invalid device discovery strategy")
+        log("I", f"Detected non-NVML platform: could not load NVML library: {error}")
+        log("E", "Incompatible strategy detected auto")
+        log("E", "error starting plugins: error getting plugins: invalid device discovery strategy")
         sys.exit(1)
 
 
@@ -131,20 +147,16 @@ def _serve_until_kubelet_restarts(plugin: DevicePlugin) -> None:
         register: grpc.UnaryUnaryMultiCallable[bytes, bytes]
         register = channel.unary_unary("/v1beta1.Registration/Register")
         register(request, timeout=30, wait_for_ready=True)
-    _log("I", f"Registered device plugin for '{plugin.resource}' with Kubelet")
+    log("I", f"Registered device plugin for '{plugin.resource}' with Kubelet")
     while endpoint.exists():  # a starting kubelet empties the folder
         time.sleep(0.2)
     server.stop(0).wait()
 
 
-def main() -> NoReturn:
-    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
-    _log("I", "Starting gpuqual's stand-in device plugin. The GPUs are fake.")
+def serve() -> NoReturn:
     hardware = Hardware.load()
     _require_driver(hardware)
     while True:
         _serve_until_kubelet_restarts(DevicePlugin(hardware))
-
-
-if __name__ == "__main__":
-    main()
+        if hardware.fault == "restart-loses-gpus":
+            threading.Event().wait()

@@ -1,0 +1,92 @@
+# The vendors' charts. Each one's first values are in manifests/values/. Dotted names are paths in a chart's values.
+#   tolerations: the lists that get the cell's taints      pull_secrets: those that get its secrets
+#   skip: the values that leave out what a node image already brings
+
+charts:
+  nvidia-device-plugin:  # https://github.com/NVIDIA/k8s-device-plugin
+    release: nvidia-device-plugin
+    namespace: kube-system
+    chart: nvidia-device-plugin
+    repository: https://nvidia.github.io/k8s-device-plugin
+    version: 0.20.0
+    tolerations: [tolerations, nfd.worker.tolerations]
+    pull_secrets: [imagePullSecrets]
+  nvidia-operator:  # https://github.com/NVIDIA/gpu-operator
+    release: gpu-operator
+    namespace: gpu-operator
+    chart: gpu-operator
+    repository: https://helm.ngc.nvidia.com/nvidia
+    version: v26.7.0
+    tolerations: [daemonsets.tolerations, operator.tolerations, node-feature-discovery.worker.tolerations]
+    pull_secret_names:
+      - operator.imagePullSecrets
+      - validator.imagePullSecrets
+      - driver.imagePullSecrets
+      - toolkit.imagePullSecrets
+      - devicePlugin.imagePullSecrets
+      - gfd.imagePullSecrets
+    skip: {driver: driver.enabled, toolkit: toolkit.enabled, plugin: devicePlugin.enabled}
+  nvidia-dra:  # https://github.com/kubernetes-sigs/dra-driver-nvidia-gpu
+    release: dra-driver-nvidia-gpu
+    namespace: dra-driver-nvidia-gpu
+    chart: oci://registry.k8s.io/dra-driver-nvidia/charts/dra-driver-nvidia-gpu
+    version: 0.4.1
+    tolerations: [kubeletPlugin.tolerations]
+    pull_secrets: [imagePullSecrets]
+  amd-device-plugin:  # https://github.com/ROCm/k8s-device-plugin
+    release: amd-gpu
+    namespace: kube-system
+    chart: amd-gpu
+    repository: https://rocm.github.io/k8s-device-plugin
+    version: 0.21.0
+    tolerations: [tolerations]
+    pull_secrets: [imagePullSecrets]
+  amd-operator:  # https://github.com/ROCm/gpu-operator
+    release: amd-gpu-operator
+    namespace: kube-amd-gpu
+    chart: gpu-operator-charts
+    repository: https://rocm.github.io/gpu-operator
+    version: v1.5.1
+    tolerations:
+      - node-feature-discovery.worker.tolerations
+      - controllerManager.manager.tolerations
+      - deviceConfig.spec.driver.tolerations
+      - deviceConfig.spec.devicePlugin.devicePluginTolerations
+      - deviceConfig.spec.devicePlugin.nodeLabellerTolerations
+      - deviceConfig.spec.draDriver.tolerations
+      - deviceConfig.spec.metricsExporter.tolerations
+    pull_secrets: [global.imagePullSecrets]
+    skip: {driver: deviceConfig.spec.driver.enable}
+  amd-dra:  # https://github.com/ROCm/k8s-gpu-dra-driver
+    release: k8s-gpu-dra-driver
+    namespace: kube-amd-gpu
+    chart: k8s-gpu-dra-driver
+    repository: https://rocm.github.io/k8s-gpu-dra-driver
+    version: v1.0.1
+    tolerations: [kubeletPlugin.tolerations]
+    pull_secrets: [imagePullSecrets]
+  cert-manager:  # for KMM's webhook; the version is the one that AMD's operator documents
+    release: cert-manager
+    namespace: cert-manager
+    chart: cert-manager
+    repository: https://charts.jetstack.io
+    version: v1.15.1
+
+# What each node image brings, by vendor.
+# https://docs.aws.amazon.com/eks/latest/userguide/ml-eks-optimized-ami.html
+images:
+  al2023-nvidia: {nvidia: [driver, toolkit]}
+  al2-gpu: {nvidia: [driver, toolkit]}
+  bottlerocket-nvidia: {nvidia: [driver, toolkit, plugin]}
+  ubuntu-22.04: {}
+  ubuntu-24.04: {}
+
+# Distributions that keep containerd in their own place, and runc as the default runtime.
+# https://docs.k3s.io/advanced#configuring-containerd
+distributions:
+  k3s:
+    CONTAINERD_CONFIG: /var/lib/rancher/k3s/agent/etc/containerd/config.toml
+    CONTAINERD_SOCKET: /run/k3s/containerd/containerd.sock
+  rke2:
+    CONTAINERD_CONFIG: /var/lib/rancher/rke2/agent/etc/containerd/config.toml
+    CONTAINERD_SOCKET: /run/k3s/containerd/containerd.sock

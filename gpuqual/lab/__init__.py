@@ -1,0 +1,1 @@
+"""What the suites beyond the chain do to a cluster."""

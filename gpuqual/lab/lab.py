@@ -1,0 +1,125 @@
+"""The `lab` fixture."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TypeVar
+
+import pytest
+
+from gpuqual.chain.outcome import Chain
+from gpuqual.chain.pools import Pool, pools_of
+from gpuqual.evidence.host import host_files
+from gpuqual.kube.objects import Node, Pod
+from gpuqual.lab.pods import Pods, ProbeRun
+from gpuqual.lab.witness import Witness
+from gpuqual.probe.job import Request
+from gpuqual.probe.report import read_report
+from gpuqual.results.model import NodeResult
+
+T = TypeVar("T")
+_KIND = ("instance_type", "os", "kernel", "container_runtime", "model", "driver", "sharing", "gpus")
+_RELEASE_SECONDS = 30
+_CANNOT = 97  # from on_host.py
+
+
+class Lab:
+    def __init__(
+        self, pods: Pods, requalify: Callable[[str], Chain], may_inspect: bool, may_disrupt: bool
+    ) -> None:
+        self._pods, self._requalify = pods, requalify
+        self._may_inspect, self._may_disrupt = may_inspect, may_disrupt
+        self._engine, self._state = pods.engine, pods.engine.observer.state
+        self.api = pods.engine.api
+        self.dra_version = pods.engine.observer.dra_version
+
+    def samples(self, gpus: int = 1) -> list[NodeResult]:
+        """One working node of each kind that has this many free. With none, the test is skipped."""
+        working = [node for node in self._engine.chain().nodes if node.links["compute"] == "passed"]
+        roomy = [node for node in reversed(working) if self.pool(node).free >= gpus]
+        chosen = {tuple(node.facts.get(key) for key in _KIND): node for node in roomy}
+        return list(chosen.values()) or pytest.skip(f"no working node has {gpus} free GPUs")
+
+    @contextmanager
+    def hold(self, node: NodeResult, gpus: int = 1) -> Iterator[Witness]:
+        """A pod that holds GPUs, and has computed on them, until the block ends."""
+        __tracebackhide__ = True
+        request = replace(self._pods.working(node), units=gpus, env=(("GPUQUAL_REPEAT", "1"),))
+        with self._pods.started(request) as job:
+            yield Witness(self._pods, self.pool(node), request, job)
+        self.assert_released(node, job)
+
+    def assert_released(self, node: NodeResult, job: str = "") -> None:
+        """This run's pods, or one Job's, have let go of the node's GPUs."""
+        __tracebackhide__ = True
+
+        def holders() -> list[str]:
+            pods = [pod for pod in self._state.pods_on(node.name) if not pod.ended]
+            ours = [each for each in pods if self._engine.launcher.owns(each.probe)]
+            claims = [
+                each for each in self._state.claims_on(node.name) if self._engine.launcher.owns(each.probe)
+            ]
+            names = [(each.probe, f"pod {each.key}") for each in ours] + [
+                (c.probe, f"claim {c.key}") for c in claims
+            ]
+            return [name for owner, name in names if job in ("", owner)]
+
+        if not self.wait(lambda: not holders(), min(_RELEASE_SECONDS, self._pods.seconds)):
+            remaining = ", ".join(self.wait(holders, 0.1))
+            pytest.fail(f"on {node.name}, these have finished and still hold GPUs: {remaining}")
+
+    def seen_without_asking(self, node: NodeResult, env: Mapping[str, str] = {}) -> list[str]:
+        """The GPU device files in a pod that requests no GPU."""
+        run = self._pods.run(replace(self._pods.working(node), units=0, env=tuple(env.items())))
+        report = read_report(run.output)
+        assert report.done, f"the probe did not finish: {run.output[-500:]}"
+        return [file.path for file in report.files if file.path[-1].isdigit()]
+
+    def host_files(self, node: NodeResult) -> dict[str, str]:
+        """What the evidence folder's host/ would hold, by file name."""
+        if not self._may_inspect:
+            pytest.skip("reading the host takes a privileged pod: give --inspect-host")
+        return host_files(self._pods.run(Request(node.name, "nvidia", "", 0, inspect_host=True)).output)
+
+    def require_leave_to_disrupt(self) -> None:
+        if not self._may_disrupt:
+            pytest.skip("it would disturb a cluster that gpuqual didn't make: give --allow-disruption")
+
+    def on_host(self, node: NodeResult, *command: str) -> ProbeRun:
+        """Runs a command of the node's own, as root."""
+        self.require_leave_to_disrupt()
+        run = self._pods.run(Request(node.name, "nvidia", "", 0, command=command, inspect_host=True))
+        return pytest.skip(run.output.strip()) if run.exit_code == _CANNOT else run
+
+    def assert_requalifies(self, node: NodeResult) -> None:
+        """The whole chain holds on the node again, within the cell's timeout."""
+        __tracebackhide__ = True
+        chain = self._requalify(node.name)
+        if chain.verdict == "failed" and chain.diagnosis:
+            pytest.fail(
+                f"{chain.diagnosis.link} is now broken on {node.name}: {chain.diagnosis}", pytrace=False
+            )
+        chain.assert_holds("compute")
+
+    def wait(self, look: Callable[[], T], seconds: float | None = None) -> T:
+        """Looks again whenever the cluster changes. Returns what it last saw, true or not."""
+        return self._pods.wait(look, seconds)
+
+    def node(self, node: NodeResult) -> Node:
+        return self._state.nodes.get(node.name) or Node(node.name)
+
+    def pool(self, node: NodeResult) -> Pool:
+        view, resource = self._engine.view(node.name), self._pods.working(node).resource
+        pools = pools_of(self.node(node), view.pods, view.claims)
+        return next((pool for pool in pools if pool.resource == resource), Pool(resource, "", 0, 0))
+
+    def stack(self, node: NodeResult, *roles: str) -> list[Pod]:
+        return [pod for pod in self._engine.view(node.name).stack if pod.role in roles]
+
+    def has_daemonset(self, role: str) -> bool:
+        with self._engine.observer.lock:
+            return any(each.component.role == role for each in self._state.daemonsets.values())
+
+    def operators(self) -> list[Pod]:
+        with self._engine.observer.lock:
+            return list(self._state.operators.values())

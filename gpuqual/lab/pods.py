@@ -1,0 +1,117 @@
+"""Pods that tests run on a node's GPUs, of the kind that the chain found to work there."""
+
+import shlex
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import NoReturn, TypeVar
+
+import pytest
+
+from gpuqual.chain.attempt import Attempt
+from gpuqual.chain.engine import Engine
+from gpuqual.chain.probe_pod import before_it_ran
+from gpuqual.chain.waiting import BRIEF_SECONDS
+from gpuqual.diagnosis.clue import Clue, Patience
+from gpuqual.errors import Inconclusive, InputError, suggest
+from gpuqual.probe.job import Request
+from gpuqual.results.model import Diagnosis, NodeResult
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class ProbeRun:
+    node: str
+    exit_code: int
+    output: str
+
+
+class Pods:
+    """Several threads may use it at once."""
+
+    def __init__(self, engine: Engine, seconds: float) -> None:
+        self.engine, self.seconds = engine, seconds
+
+    def working(self, node: NodeResult | str) -> Request:
+        name = node if isinstance(node, str) else node.name
+        if name not in self.engine.standings:
+            raise InputError(f"no GPU node is named '{name}'. {suggest(name, self.engine.standings)}")
+        if not (request := self.engine.standings[name].judgement.working):
+            raise Inconclusive(
+                "node-not-qualified", f"No probe has worked on {name}, so this one is not run."
+            )
+        return request
+
+    def wait(self, look: Callable[[], T], seconds: float | None = None) -> T:
+        """Looks again whenever the cluster changes, until it sees something true or time is up."""
+        deadline = time.monotonic() + (seconds or self.seconds)
+        with self.engine.observer.lock:
+            while not (seen := look()) and time.monotonic() < deadline:
+                self.engine.observer.lock.wait(0.5)
+            return seen
+
+    @contextmanager
+    def started(self, request: Request) -> Iterator[str]:
+        with self.engine.observer.lock:
+            job = self.engine.probes.start(request)
+        try:
+            yield job
+        finally:
+            self.engine.probes.abandon(job)
+
+    def follow(self, request: Request, job: str, reached: Callable[[Attempt], object]) -> Attempt:
+        """Fails the test, or makes it inconclusive, if the pod can't get that far."""
+        __tracebackhide__ = True
+        began, clue = time.monotonic(), None
+
+        def look() -> Attempt | None:
+            nonlocal clue
+            attempt = self.engine.probes.attempt(request.node, job)
+            early = before_it_ran(self.engine.view(request.node), attempt)
+            clue = early.clue if early else None
+            lasting = clue and clue.patience < Patience.FULL and time.monotonic() - began > BRIEF_SECONDS
+            return attempt if (early.over or lasting if early else reached(attempt)) else None
+
+        attempt = self.wait(look)
+        if clue or not attempt:
+            give_up(request.node, clue or self.engine.catalog.clue("probe-unfinished"))
+        return attempt
+
+    def run(self, request: Request) -> ProbeRun:
+        __tracebackhide__ = True
+        with self.started(request) as job:
+            attempt = self.follow(request, job, lambda it: it.log is not None)
+        assert attempt.pod
+        code = next(each.exit_code for each in attempt.pod.containers if each.name == "probe")
+        return ProbeRun(request.node, code or 0, attempt.log or "")
+
+
+class RunProbe:
+    """The `run_probe` fixture."""
+
+    def __init__(self, pods: Pods) -> None:
+        self._pods = pods
+
+    def __call__(
+        self,
+        node: NodeResult | str,
+        command: str | Sequence[str] = (),
+        *,
+        image: str | None = None,
+        gpus: int = 1,
+    ) -> ProbeRun:
+        """Runs the command to its end, on the probe's image or on yours. A text is split as a shell would."""
+        __tracebackhide__ = True
+        if not command and not image:
+            raise InputError("run_probe needs a command, an image or both.")
+        words = tuple(shlex.split(command) if isinstance(command, str) else command)
+        return self._pods.run(replace(self._pods.working(node), units=gpus, image=image or "", command=words))
+
+
+def give_up(node: str, clue: Clue) -> NoReturn:
+    __tracebackhide__ = True
+    if clue.inconclusive:
+        raise Inconclusive(clue.cause, f"{node}: {clue.summary}", clue.fix, clue.evidence)
+    pytest.fail(f"{clue.link} is broken on {node}: {Diagnosis.of(clue)}", pytrace=False)

@@ -1,0 +1,100 @@
+"""The kinds of value that a matrix holds, read as people write them."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, WithJsonSchema
+
+from gpuqual.errors import suggest
+
+_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
+_NAME = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+
+
+def matching(pattern: str, what: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"'{text}' is not {what}.")
+        return text
+
+    return AfterValidator(check)
+
+
+def one_of(choices: Any) -> BeforeValidator:
+    def choose(value: Any) -> Any:
+        word = str(value).strip().lower()
+        if word not in get_args(choices):
+            raise ValueError(f"'{value}' is not valid. {suggest(word, get_args(choices))}")
+        return word
+
+    return BeforeValidator(choose)
+
+
+def if_text(convert: Callable[[str], Any]) -> BeforeValidator:
+    return BeforeValidator(lambda value: convert(value) if isinstance(value, str) else value)
+
+
+def _taint(text: str) -> str:
+    pair, _, effect = text.rpartition(":")
+    if not re.fullmatch(rf"([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?{_NAME}(=({_NAME})?)?", pair):
+        raise ValueError(f"'{text}' is not a taint. Write key=value:Effect, as in team=ml:NoSchedule.")
+    if effect not in _EFFECTS:
+        raise ValueError(f"'{effect}' is not a taint effect. {suggest(effect, _EFFECTS)}")
+    return text
+
+
+def to_seconds(text: str) -> float | str:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([smh])", text.strip())
+    return float(match[1]) * {"s": 1, "m": 60, "h": 3600}[match[2]] if match else text
+
+
+def to_share(text: str) -> float:
+    """'75%', '75' and '0.75' are the same share. A bare '1' is everything, the safe reading."""
+    try:
+        number = float(text.strip().removesuffix("%"))
+    except ValueError:
+        number = -1
+    if not 0 <= number <= 100:
+        raise ValueError(f"'{text}' is not a share. Write it as 75% or 0.75.")
+    return number / 100 if "%" in text or number > 1 else number
+
+
+def shown_as(*types: str) -> WithJsonSchema:
+    schema: dict[str, Any] = {"type": list(types)}
+    return WithJsonSchema(schema | {"items": {"type": list(types[1:])}} if "array" in types else schema)
+
+
+Text = Annotated[str, if_text(str.strip), Field(min_length=1)]
+Version = Annotated[
+    str,
+    if_text(lambda text: text.strip().lstrip("vV")),
+    matching(r"1\.[0-9]{1,3}(\.[0-9]{1,3})?", "a Kubernetes version such as 1.34 or 1.34.3"),
+    shown_as("string", "number"),
+]
+ObjectName = Annotated[Text, matching(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?", "a Kubernetes name")]
+Namespace = Annotated[Text, matching(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", "a namespace's name")]
+ImageName = Annotated[Text, matching(r"[A-Za-z0-9][-\w.:/@]*", "an image or registry name, with no scheme")]
+Taint = Annotated[Text, AfterValidator(_taint)]
+OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str | dict) else value)
+
+
+def _from_its_file(text: str, info: ValidationInfo) -> str:
+    return str((Path((info.context or {}).get("folder", "")) / Path(text).expanduser()).absolute())
+
+
+def _chart(text: str, info: ValidationInfo) -> str:
+    path = _from_its_file(text, info)
+    return path if text[0] in "./~" or ("/" in text and "://" not in text and Path(path).exists()) else text
+
+
+LocalPath = Annotated[Text, AfterValidator(_from_its_file)]
+LocalPaths = Annotated[tuple[LocalPath, ...], OneOrMore, shown_as("array", "string")]
+Chart = Annotated[Text, AfterValidator(_chart)]
+ChartVersion = Annotated[
+    Text, matching(r"v?\d[-+.\w]*", "one version of a chart"), shown_as("string", "number")
+]
+Repository = Annotated[
+    Text, matching(r"https?://\S+", "a repository's URL. Give an oci:// address as 'chart'")
+]

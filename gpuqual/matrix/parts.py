@@ -1,0 +1,73 @@
+"""The keys of a cell that are mappings."""
+
+import shlex
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
+
+from gpuqual.matrix.fields import (
+    Chart,
+    ChartVersion,
+    ImageName,
+    LocalPath,
+    LocalPaths,
+    Namespace,
+    Repository,
+    Text,
+    if_text,
+    shown_as,
+)
+from gpuqual.versions import checked_constraint
+
+Constraint = Annotated[Text, AfterValidator(checked_constraint), shown_as("string", "number")]
+
+
+class Workload(BaseModel):
+    """The user's own container, run on each GPU node after the probe."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+    image: ImageName
+    """The container image."""
+    command: Annotated[tuple[str, ...], if_text(shlex.split), shown_as("array", "string")] = ()
+    """Its command: a list, or a line that is split as a shell would. By default the image's own."""
+
+
+class SetupStep(BaseModel):
+    """A manifest to apply, or a chart to install and wait for, before the stack."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    manifest: LocalPath | None = None
+    chart: Chart | None = None
+    repository: Repository | None = None
+    version: ChartVersion | None = None
+    name: Namespace | None = None
+    namespace: Namespace | None = None
+    values: dict[str, Any] | None = None
+    values_files: LocalPaths = ()
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> Self:
+        of_a_chart = (
+            self.chart or self.repository or self.version or self.name or self.values or self.values_files
+        )
+        if (self.manifest and of_a_chart) or not (self.manifest or self.chart):
+            raise ValueError("a step has either a 'manifest' or a 'chart'.")
+        return self
+
+
+class Expect(BaseModel):
+    """What the `versions` suite demands of every node. A version is as in 570, 12.8 or '>=550, <590'."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+    driver: Constraint | None = None
+    cuda: Constraint | None = None
+    """The highest CUDA version that the driver supports."""
+    rocm: Constraint | None = None
+    """The ROCm version that ran the probe's kernel."""
+    kernel: Constraint | None = None
+    containerd: Constraint | None = None
+    model: Text | None = None
+    """Whole words of the GPU's name, such as A10G."""

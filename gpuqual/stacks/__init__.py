@@ -1,0 +1,1 @@
+"""The GPU stacks: which charts to install, with which values, and how."""

@@ -1,0 +1,55 @@
+"""Installs a release with the real Helm, 3 or 4."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from gpuqual.errors import Inconclusive
+from gpuqual.stacks.releases import Release
+
+
+class HelmRefused(Exception):
+    """With what Helm said."""
+
+
+def install(helm: Path, release: Release, kubeconfig: str, scratch: Path, seconds: float) -> None:
+    """Unless something depends on it, this does not wait: the chain judges the pods, not Helm."""
+    options = {"repo": release.repository, "version": release.version, "namespace": release.namespace}
+    options |= {"kubeconfig": kubeconfig, "values": "-", "timeout": f"{seconds:.0f}s"}
+    argv = [
+        str(helm),
+        "upgrade",
+        "--install",
+        *(f"--{key}={value}" for key, value in options.items() if value),
+    ]
+    argv += ["--wait"] * release.wait
+    if Path(release.chart).is_absolute() and release.known_as:
+        argv.append(
+            "--disable-openapi-validation"
+        )  # a stand-in of ours; fetching the document takes a second
+    # The user's registry logins hold. Their repositories, plugins and cluster settings don't.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("HELM_")}
+    logins = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "helm/registry/config.json")
+    environment |= {f"HELM_{kind}_HOME": str(scratch) for kind in ("CACHE", "CONFIG", "DATA")}
+    environment |= {
+        "KUBECACHEDIR": str(scratch),
+        "HELM_REGISTRY_CONFIG": os.environ.get("HELM_REGISTRY_CONFIG", str(logins)),
+    }
+    scratch.mkdir(exist_ok=True)
+    try:
+        subprocess.run(
+            [*argv, "--", release.name, release.chart],
+            input=json.dumps(release.values, default=str),
+            cwd=scratch,  # or a folder that happens to have the chart's name would be installed
+            env=environment,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=seconds + 120,
+            check=True,
+        )
+    except subprocess.CalledProcessError as error:
+        raise HelmRefused(error.stderr.strip()[-4000:]) from None
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise Inconclusive("helm-failed", f"Helm could not install {release.name}: {error}.") from None

@@ -1,0 +1,95 @@
+"""What is known to be wrong with a cell's stack, before anything is installed."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from gpuqual.errors import InputError
+from gpuqual.kube.apply import read_manifest
+from gpuqual.kube.objects import Json
+from gpuqual.matrix.cell import Cell
+from gpuqual.provisioning import Finding
+from gpuqual.stacks.releases import AMD_SPEC, image_brings, own_values, setting, stack_releases, uses_dra
+
+OLDEST_DRA_MINOR = 32
+CHART_KEYS = ("chart", "chart_repository", "chart_version", "values", "values_files")
+_AMD_FORMS = {
+    "driver.imageBuild.packageRepoURL": ("https?://.+", "a URL"),
+    "driver.imageBuild.gpgKeyURL": ("https?://.+", "a URL"),
+    "devicePlugin.kubeletSocketPath": ("/.*(?<!\\.sock)", "the absolute path of a folder"),
+    "metricsExporter.podResourceAPISocketPath": ("/.*(?<!\\.sock)", "the absolute path of a folder"),
+}
+
+
+def review_stack(cell: Cell, fake_hardware: bool) -> Iterator[Finding]:
+    """Raises InputError for a file that can't be read."""
+    _read_files(cell)
+    brings, releases = image_brings(cell), stack_releases(cell)
+    for key in CHART_KEYS:
+        if getattr(cell, key) and not releases:
+            yield Finding(
+                key, "nothing-to-install", f"'{key}' is given, but this cell installs no chart.", "Remove it."
+            )
+    if not releases:
+        return
+    if uses_dra(cell) and cell.kubernetes and int(cell.kubernetes.split(".")[1]) < OLDEST_DRA_MINOR:
+        summary = f"DRA needs Kubernetes 1.{OLDEST_DRA_MINOR} or newer, not {cell.kubernetes}."
+        yield Finding("stack", "dra-too-early", summary, "Exclude that combination, or use a device plugin.")
+    if uses_dra(cell) and "plugin" in brings:
+        summary = "the image runs a device plugin, which would hand out the same GPUs as the DRA driver."
+        yield Finding(
+            "stack", "plugin-and-dra", summary, "Disable it in the user data, and say so with 'image_has'."
+        )
+    if uses_dra(cell) and cell.sharing in ("time-slicing", "mps"):
+        yield Finding(
+            "sharing", "sharing-unsupported", "under DRA, each claim sets its own sharing.", "Remove it."
+        )
+    needs = {
+        "nvidia-device-plugin": {"driver", "toolkit"},
+        "amd-device-plugin": {"driver"},
+        "amd-dra": {"driver"},
+    }
+    if lacking := sorted(needs.get(cell.stack, set()) - brings):
+        summary = f"the image brings no {' or '.join(lacking)}, and {cell.stack} installs none."
+        fix = f"Use {cell.gpu_vendor}-operator. If user data installs it, say so with 'image_has'."
+        yield Finding("stack", "image-lacks-driver", summary, fix, "warning")
+    if cell.stack == "amd-operator":
+        yield from _amd_operator(
+            releases[-1].values, "values" if cell.values else "values_files", fake_hardware
+        )
+
+
+def _read_files(cell: Cell) -> None:
+    for step in cell.setup:
+        read_manifest(Path(step.manifest)) if step.manifest else own_values(step)
+    for chart in filter(None, [cell.chart, *(step.chart for step in cell.setup)]):
+        if Path(chart).is_absolute() and not Path(chart).exists():
+            raise InputError(f"{chart}: there is no such chart.")
+
+
+def _amd_operator(values: Json, key: str, fake_hardware: bool) -> Iterator[Finding]:
+    def spec(path: str) -> object:
+        return setting(values, f"{AMD_SPEC}.{path}")
+
+    plugin, dra = spec("devicePlugin.enableDevicePlugin"), spec("draDriver.enable")
+    if plugin and dra:
+        summary = (
+            "the DeviceConfig enables both the device plugin and the DRA driver, which the operator refuses."
+        )
+        yield Finding(key, "plugin-and-dra", summary, "Set enableDevicePlugin or draDriver.enable to false.")
+    if spec("driver.enable") and not setting(values, "kmm.watch"):
+        summary = "the operator is to install the driver, but with kmm.watch off it can't use KMM to do so."
+        yield Finding(key, "kmm-needed", summary, "Turn kmm.watch on, or say 'image_has: driver'.")
+    if spec("driver.enable") and not spec("driver.image") and not fake_hardware:
+        summary = "the operator builds the driver into an image, and has no registry to push it to."
+        fix = f"Set {AMD_SPEC}.driver.image in 'values', or say 'image_has: driver'."
+        yield Finding("stack", "driver-registry-needed", summary, fix)
+    configured = spec("remediationWorkflow.config") or spec("remediationWorkflow.configMapImage")
+    if spec("remediationWorkflow.enable") and not configured:
+        summary = "remediation is enabled, but has no configuration."
+        yield Finding(
+            key, "remediation-unconfigured", summary, "Set remediationWorkflow.config or configMapImage."
+        )
+    for path, (pattern, what) in _AMD_FORMS.items():
+        if spec(path) and not re.fullmatch(pattern, str(spec(path))):
+            yield Finding(key, "bad-value", f"{AMD_SPEC}.{path} is not {what}.", "Correct it.")

@@ -1,0 +1,59 @@
+{{- if eq .Values.standIn.stack "amd-operator" }}
+{{- $values := merge dict .Values }}
+{{- $spec := $values.deviceConfig.spec }}
+{{- $shared := dict "root" . "pullSecrets" (dig "global" "imagePullSecrets" list $values) }}
+{{- $late := merge (dict "init" (list "driver-init=install.await_driver")) $shared }}
+{{- $condition := dig "remediationWorkflow" "enable" false $spec | ternary "AMDGPUUnhealthy" "" }}
+
+{{- if and $values.kmm.enabled (not (.Capabilities.APIVersions.Has "cert-manager.io/v1")) }}
+{{- fail `no matches for kind "Certificate" in version "cert-manager.io/v1"` }}
+{{- end }}
+
+{{- include "operand" (merge (dict "kind" "Deployment" "name" "amd-gpu-operator-controller-manager" "container" "manager"
+      "run" "remediation.operate" "env" (dict "REMEDIATED_CONDITION" $condition)
+      "tolerations" $values.controllerManager.manager.tolerations) $shared) }}
+
+{{- if $spec.driver.enable }}
+{{- include "operand" (merge (dict "name" "kmm-worker-default" "container" "worker" "run" "install.driver" "privileged" true
+      "tolerations" $spec.driver.tolerations
+      "env" (dict "PACKAGE_REPOSITORY" (dig "driver" "imageBuild" "packageRepoURL" "" $spec))) $shared) }}
+{{- end }}
+
+{{- with $spec.devicePlugin }}
+{{- if .enableDevicePlugin }}
+{{- $sockets := .kubeletSocketPath | default "/var/lib/kubelet/device-plugins" }}
+{{- include "operand" (merge (dict "name" "default-device-plugin" "container" "device-plugin" "run" "plugin.serve"
+      "registers" true "tolerations" .devicePluginTolerations "hostNetwork" .hostNetwork
+      "paths" (list (print $sockets ":/var/lib/kubelet/device-plugins"))) $late) }}
+{{- end }}
+{{- if dig "enableNodeLabeller" true . }}
+{{- include "operand" (merge (dict "name" "default-node-labeller" "container" "node-labeller-container"
+      "run" "monitor.label_node" "tolerations" .nodeLabellerTolerations) $late) }}
+{{- end }}
+{{- end }}
+
+{{- if $spec.draDriver.enable }}
+{{- include "dra" (merge (dict "name" "default-dra-driver" "container" "dra-driver" "tolerations" $spec.draDriver.tolerations) $late) }}
+{{- end }}
+
+{{- with $spec.metricsExporter }}
+{{- if dig "enable" true . }}
+{{- $port := .port | default 5000 }}
+{{- $sockets := .podResourceAPISocketPath | default "/var/lib/kubelet/pod-resources" }}
+{{- include "operand" (merge (dict "name" "default-metrics-exporter" "container" "metrics-exporter-container"
+      "run" "monitor.export_metrics" "port" $port "env" (dict "PORT" $port) "tolerations" .tolerations
+      "hostNetwork" .hostNetwork "paths" (list (print $sockets ":/var/lib/kubelet/pod-resources"))) $late) }}
+{{- end }}
+{{- end }}
+
+{{- if $condition }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: default-default-conditional-workflow-mappings
+data:
+  workflow: |
+    - {nodeCondition: {{ $condition }}, workflowTemplate: default-template, physicalActionNeeded: false}
+{{- end }}
+{{- end }}

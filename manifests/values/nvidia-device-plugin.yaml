@@ -1,0 +1,7 @@
+# A list replaces the chart's own, so these begin with what the chart has.
+tolerations:
+  - {key: CriticalAddonsOnly, operator: Exists}
+nfd:
+  worker:
+    tolerations:
+      - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}

@@ -1,0 +1,1 @@
+"""The programs of the stand-in stacks. They run in pods, with the standard library and grpc."""

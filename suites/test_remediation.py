@@ -1,0 +1,22 @@
+"""AMD's operator takes an unhealthy node out of service, and brings it back."""
+
+import pytest
+
+from gpuqual import Lab
+from gpuqual.lab.remediation import remediated_condition, reported_unhealthy
+
+pytestmark = pytest.mark.remediation
+
+
+@pytest.mark.cause("remediation-stuck")
+def test_an_unhealthy_node_is_tainted_drained_and_comes_back(lab: Lab) -> None:
+    lab.require_leave_to_disrupt()
+    node = next((each for each in lab.samples() if each.facts["vendor"] == "amd"), None) or pytest.skip(
+        "it is for AMD"
+    )
+    condition, usual = remediated_condition(lab), set(lab.node(node).taints)
+    with lab.hold(node) as pod, reported_unhealthy(lab, node, condition):
+        assert lab.wait(lambda: set(lab.node(node).taints) - usual), "the node was not tainted"
+        assert lab.wait(lambda: not pod.running), "the node was not drained"
+    assert lab.wait(lambda: set(lab.node(node).taints) <= usual), "the taint was not removed"
+    lab.assert_requalifies(node)
