@@ -120,6 +120,27 @@ def nodeclaim(name="claim", joined_as=None, age=DAY, startup_taints=(), **condit
     }
 
 
+def resource_slice(*kinds, driver="gpu.nvidia.com", generation=1, nested=False, **more):
+    bodies = [{"attributes": {"type": {"string": kind}}} | more for kind in kinds]
+    devices = [{"name": f"d{n}"} | ({"basic": body} if nested else body) for n, body in enumerate(bodies)]
+    spec = {
+        "driver": driver,
+        "nodeName": "a",
+        "pool": {"name": "a", "generation": generation},
+        "devices": devices,
+    }
+    return {"kind": "ResourceSlice", "metadata": {"name": f"a-{generation}"}, "spec": spec}
+
+
+def resource_claim(*devices):
+    results = [{"driver": "gpu.nvidia.com", "pool": "a", "device": device} for device in devices]
+    return {
+        "kind": "ResourceClaim",
+        "metadata": _metadata("theirs", 0, "ns"),
+        "status": {"allocation": {"devices": {"results": results}}},
+    }
+
+
 def state_of(*objects):
     state = ClusterState()
     for raw in objects:

@@ -60,6 +60,17 @@ def test_a_healthy_cluster_qualifies_and_is_left_as_it_was(kept, tmp_path):
     assert everything(kept) == before
 
 
+def test_even_all_suites_disturb_nothing_without_leave(kept, tmp_path):
+    before = everything(kept)
+    ran = kept.check(tmp_path, "--suite", "all", "--selector", f"kubernetes.io/hostname={NODES[0]}")
+    outcomes = {test["id"]: (test["outcome"], test["message"]) for test in ran.cell["tests"]}
+    guarded = [outcome for name, outcome in outcomes.items() if "disruption" in name or "remediation" in name]
+    assert (ran.code, everything(kept)) == (0, before)
+    assert [(outcome, "--allow-disruption" in why) for outcome, why in guarded] == [("skipped", True)] * 5
+    assert outcomes["test_isolation.py::test_two_pods_see_different_gpus"][0] == "passed"
+    assert {"disruption", "remediation", "part of health"} <= set(ran.cell["not_tested"])
+
+
 def test_the_cluster_is_private(kept):
     server = yaml.safe_load(kept.kubeconfig.read_text())["clusters"][0]["cluster"]["server"]
     opener = urllib.request.build_opener(

@@ -38,6 +38,8 @@ def folder(tmp_path, monkeypatch):
         ("check --kubeconfig config --vendor nvidai", "Did you mean 'nvidia'?"),
         ("check --kubeconfig config --min-coverage most", "--min-coverage: 'most' is not a share"),
         ("check --kubeconfig config --namespace ../x", "is not a namespace's name"),
+        ("check --kubeconfig config --suite disruption", "give --allow-disruption"),
+        ("run --suite helth", "Did you mean 'health'?"),
         ("up --kubeconfig config", "config exists, and gpuqual did not write it"),
         ("diagnose absent", "absent: cannot read it"),
     ],

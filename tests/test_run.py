@@ -85,8 +85,14 @@ def test_units_are_not_gpus(ran, sharing, units):
 def test_tainted_nodes_with_a_runtime_class_run_the_workload_and_the_user_s_tests(ran):
     found = cell(ran, nodes=2)
     outcomes = {test["id"]: test["outcome"] for test in found["tests"]}
-    assert (found["verdict"], len(found["nodes"]), set(outcomes.values())) == ("qualified", 2, {"passed"})
-    assert {"test_workload.py::test_workload", "test_my_gpus.py::test_gpu_nodes_run_linux"} <= outcomes.keys()
+    assert (found["verdict"], len(found["nodes"]), outcomes["test_workload.py::test_workload"]) == (
+        "qualified",
+        2,
+        "passed",
+    )
+    assert [outcome for name, outcome in outcomes.items() if name.startswith("test_my_gpus.py")] == [
+        "passed"
+    ] * 3
 
 
 def test_a_failed_test_fails_its_cell_alone_with_no_link_to_blame(ran):

@@ -64,6 +64,10 @@ def _unfinished(view: View, link: Link, state: str) -> Clue:
     return view.catalog.clue("probe-unfinished", evidence=[state], link=link)
 
 
+def _rested(view: View, attempt: Attempt, pod: Pod) -> bool:
+    return view.now - pod.created > _PAUSE_SECONDS * (attempt.request.round + 1)
+
+
 def _unscheduled(view: View, attempt: Attempt, pod: Pod) -> Outcome:
     condition = pod.conditions.get("PodScheduled")
     if not condition or condition.reason != "Unschedulable":
@@ -96,8 +100,7 @@ def _rejected(view: View, attempt: Attempt, pod: Pod) -> Outcome:
         return Outcome(view.catalog.clue("node-full", evidence=[shorten(pod.message)]), retry=request)
     clue = _explained(view, pod, [pod.message], "schedule", "kubelet refused the probe.")
     if "no healthy devices present" in pod.message:  # as just after a restart, which the status lags behind
-        rested = view.now - pod.created > _PAUSE_SECONDS * (request.round + 1)
-        return Outcome(replace(clue, patience=Patience.FULL), over=rested, retry=request)
+        return Outcome(replace(clue, patience=Patience.FULL), over=_rested(view, attempt, pod), retry=request)
     return Outcome(clue)
 
 
@@ -123,7 +126,12 @@ def _not_started(view: View, attempt: Attempt, pod: Pod) -> Outcome | None:
     pulling = getattr(pod.conditions.get("PodReadyToStartContainers"), "status", "") == "True"
     if unprepared and not warnings and not pulling:
         detail = "The DRA driver does not prepare the probe's claim."
-        return Outcome(_explained(view, pod, unprepared[-1:], "resource", detail), over=False)
+        clue = _explained(view, pod, unprepared[-1:], "resource", detail)
+        # A driver can publish its slices just before it registers. kubelet tries again a minute later.
+        early = bool(re.search("not registered|list of registered", unprepared[-1]))
+        return Outcome(
+            clue, over=early and _rested(view, attempt, pod), retry=attempt.request if early else None
+        )
     if warnings and not pulling:
         return Outcome(
             _explained(view, pod, warnings[-1:], "runtime", "The probe's pod gets no sandbox."), over=False

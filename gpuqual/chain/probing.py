@@ -57,6 +57,8 @@ def probing(view: View, pool: Pool, attempts: Sequence[Attempt]) -> Probing:
     if not pool.free:
         return replace(so_far, clue=None if so_far.passed else _busy(view, pool))
     request = replace(request, round=latest + 1, stack_settled=all(pod.settled for pod in view.stack))
+    pending = [each.job for each, _ in current if each.pod and each.pod.phase == "Pending"]
+    so_far = replace(so_far, abandon=tuple(pending))  # or they would keep the GPUs from the next
     waiting = so_far.clue or view.catalog.clue(
         "probe-unfinished", evidence=["the probe has not been started"]
     )

@@ -9,9 +9,10 @@ import pytest
 
 from gpuqual.chain.outcome import Chain
 from gpuqual.chain.pools import Pool, pools_of
+from gpuqual.errors import Inconclusive
 from gpuqual.evidence.host import host_files
 from gpuqual.kube.objects import Node, Pod
-from gpuqual.lab.pods import Pods, ProbeRun
+from gpuqual.lab.pods import Pods
 from gpuqual.lab.witness import Witness
 from gpuqual.probe.job import Request
 from gpuqual.probe.report import read_report
@@ -85,11 +86,16 @@ class Lab:
         if not self._may_disrupt:
             pytest.skip("it would disturb a cluster that gpuqual didn't make: give --allow-disruption")
 
-    def on_host(self, node: NodeResult, *command: str) -> ProbeRun:
-        """Runs a command of the node's own, as root."""
+    def on_host(self, node: NodeResult, *command: str) -> str:
+        """Runs a command of the node's own, as root. If it fails, the test is inconclusive."""
         self.require_leave_to_disrupt()
         run = self._pods.run(Request(node.name, "nvidia", "", 0, command=command, inspect_host=True))
-        return pytest.skip(run.output.strip()) if run.exit_code == _CANNOT else run
+        if run.exit_code == _CANNOT:
+            pytest.skip(run.output.strip())
+        if run.exit_code:
+            summary = f"A command on the host of {node.name} exited with {run.exit_code}."
+            raise Inconclusive("host-command-failed", summary, evidence=run.output.splitlines()[-5:])
+        return run.output
 
     def assert_requalifies(self, node: NodeResult) -> None:
         """The whole chain holds on the node again, within the cell's timeout."""

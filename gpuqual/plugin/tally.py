@@ -41,7 +41,9 @@ class Tally:
         described = getattr(report, "gpuqual_trouble", None)
         trouble = _CRASHED if crashed else Diagnosis(**described) if described else None
         outcome: Literal["passed", "failed", "skipped", "error"] = "error" if trouble else report.outcome
-        message = _CRASHED.summary if crashed else getattr(report, "gpuqual_message", report.longreprtext)
+        message = (
+            _CRASHED.summary if crashed else getattr(report, "gpuqual_message", str(report.longrepr or ""))
+        )
         result = TestResult(
             id=name, outcome=outcome, message=message, seconds=round(self._seconds[report.nodeid], 3)
         )

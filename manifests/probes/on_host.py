@@ -4,9 +4,11 @@ import ctypes
 import os
 import shutil
 import sys
+import time
 
 CANNOT = 97
 
+time.sleep(2)  # a runtime that is restarted while it starts this container loses track of it
 if ctypes.CDLL(None).setns(os.open("/proc/1/ns/mnt", os.O_RDONLY), 0):
     print("cannot enter the node's mount namespace")
     sys.exit(CANNOT)

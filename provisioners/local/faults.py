@@ -16,7 +16,7 @@ FAULTS = {
     "driver-not-loaded": Fault("the driver's device files never appear"),
     "slow-driver": Fault("the driver loads 20 s late; the cell must still qualify"),
     "runtime-not-default": Fault(
-        "containerd has the nvidia runtime, but runs the plugin with runc", "nvidia"
+        "containerd has the nvidia runtime, but runs the plugin with runc", "nvidia-device-plugin"
     ),
     "runtime-not-configured": Fault(
         "the plugin asks for the nvidia runtime, which containerd lacks", "nvidia-(device-plugin|operator)"

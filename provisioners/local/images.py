@@ -91,7 +91,7 @@ def _build(entry: Path, libraries: dict[str, Path], grpc: list[Path]) -> None:
     for name in ("runc", "nvidia-container-runtime"):
         base.write(f"usr/bin/{name}", (_HERE / "sandbox/runtime.sh").read_bytes())
     base.write("usr/bin/systemctl", _launcher("sandbox.systemctl", "systemctl"))
-    base.write("usr/bin/modprobe", _launcher("sandbox.gpu", "load_driver"))
+    base.write("usr/bin/modprobe", _launcher("sandbox.gpu", "modprobe"))
     base.write("usr/lib/nvidia/nvidia-smi", _launcher("fakegpu.nvidia_smi", "nvidia_smi"))
     _add_library(base, "usr/lib/nvidia/libcuda.so.1", Cuda)
     _add_library(base, "usr/lib/nvidia/libnvidia-ml.so.1", Nvml)

@@ -676,8 +676,8 @@
     See that the kubelet-plugin pod runs there, and that its plugin and registrar paths are under kubelet's root
     folder. Upgrade kubelet to 1.34.2 or later.
   match:
-    - 'DRA driver \S*nvidia\.com is not registered'
-    - 'plugin name \S*nvidia\.com not found in the list of registered DRA plugins'
+    - 'DRA driver \S*(nvidia|amd)\.com is not registered'
+    - 'plugin name \S*(nvidia|amd)\.com not found in the list of registered DRA plugins'
   source: https://github.com/kubernetes-sigs/dra-driver-nvidia-gpu/issues/814
   sample: 'Failed to prepare dynamic resources: DRA driver gpu.nvidia.com is not registered'
 

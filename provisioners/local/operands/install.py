@@ -34,7 +34,8 @@ def driver() -> NoReturn:
         if ctypes.CDLL(None).setns(os.open("/proc/1/ns/mnt", os.O_RDONLY), 0):
             raise OSError("cannot enter the node's mount namespace")
 
-    subprocess.run(["/usr/bin/modprobe"], preexec_fn=enter_node, check=True)
+    module = "nvidia" if hardware.vendor == "nvidia" else "amdgpu"
+    subprocess.run(["/usr/bin/modprobe", module], preexec_fn=enter_node, check=True)
     print("Done, now waiting for signal")
     stay_ready()
 

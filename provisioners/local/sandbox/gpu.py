@@ -1,6 +1,7 @@
 """The fake GPU's kernel side on a node: device files and sysfs."""
 
 import os
+import sys
 from pathlib import Path
 
 from ..fakegpu.hardware import Hardware
@@ -26,6 +27,14 @@ def plug_in() -> None:
         device.mkdir(parents=True)
         for name, value in zip(("vendor", "device", "class"), identity, strict=True):
             (device / name).write_text(f"{value}\n")
+
+
+def modprobe() -> int:
+    """containerd asks for modules too."""
+    if sys.argv[-1] not in ("nvidia", "amdgpu"):
+        return 1
+    load_driver()
+    return 0
 
 
 def load_driver() -> None:

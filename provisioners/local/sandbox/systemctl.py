@@ -23,4 +23,5 @@ def systemctl() -> int:
         os.kill(int(before), signal.SIGTERM)
         while pid_file.read_text() in (before, ""):
             time.sleep(0.05)
+        time.sleep(1.5)  # systemd would wait for it to be ready
     return 0
