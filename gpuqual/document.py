@@ -1,6 +1,7 @@
 """YAML or JSON as its author typed it: scalars stay text, and everything knows its line."""
 
 import json
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,7 +59,7 @@ def read_document(path: Path) -> Item:
 
 def read_data(path: Path) -> Any:
     """The file with YAML's own types, for content that goes to Kubernetes. The same limits hold."""
-    text = _without_json_tabs(read_text(path, MAX_BYTES))
+    text = _as_meant(read_text(path, MAX_BYTES))
     parse_document(text, str(path))
     try:
         return next((data for data in yaml.safe_load_all(text) if data is not None), None)
@@ -67,7 +68,7 @@ def read_data(path: Path) -> Any:
 
 
 def parse_document(text: str, file: str) -> Item:
-    text = _without_json_tabs(text)
+    text = _as_meant(text)
     try:
         nodes = [node for node in yaml.compose_all(text, yaml.SafeLoader) if not _is_null(node)]
     except yaml.MarkedYAMLError as error:
@@ -85,8 +86,10 @@ def parse_document(text: str, file: str) -> Item:
     return _Converter(file).convert(nodes[0]) if nodes else Item(None, file, 1)
 
 
-def _without_json_tabs(text: str) -> str:
-    """JSON may be indented with tabs, which YAML forbids."""
+def _as_meant(text: str) -> str:
+    """Undoes what a copy from a web page adds. JSON may be indented with tabs, which YAML forbids."""
+    text = re.sub(r"(?m)^```\w*[ \t]*$", "", text)
+    text = re.sub("(?m)(?:^|(?<=[:,-]))[ \xa0]+", lambda gap: " " * len(gap[0]), text)
     with suppress(ValueError, RecursionError):
         json.loads(text)
         return text.replace("\t", " ")

@@ -23,6 +23,7 @@ from gpuqual.pasted import inputs, text
 from gpuqual.pasted.diagnose import diagnose
 
 INCIDENTS = Path(__file__).parent / "data/incidents"
+REPORTS = INCIDENTS.with_name("reports")
 LABELS = json.loads((INCIDENTS / "expected.json").read_text())
 UPGRADE = (INCIDENTS / "founding-eks-upgrade.txt").read_text()
 HEADERS = ("driver", "kernel-headers-missing")
@@ -56,6 +57,14 @@ def test_incidents(label):
         assert found.diagnosis.link in (label["link"], *label["also_ok"])
         assert any(keyword in said for keyword in label["keywords"])
         assert found.diagnosis.evidence
+
+
+@pytest.mark.parametrize(
+    "label", json.loads((REPORTS / "expected.json").read_text()), ids=lambda label: label["file"]
+)
+def test_more_reports(label):
+    found = answer(REPORTS / label["file"]).diagnosis
+    assert (found and found.link) in (label["link"], *label["also_ok"])
 
 
 SAVED = {
@@ -111,6 +120,13 @@ def test_a_driver_that_is_still_building_is_not_broken(read):
 def test_errors_are_past_only_if_the_proof_comes_after_them(read):
     assert read(f"{NO_RUNTIME}\nTest PASSED").verdict == "healthy"
     assert read(f"Test PASSED\n{NO_RUNTIME}").verdict == "failed"
+
+
+@pytest.mark.parametrize(
+    "content", ["Test PASSED\nfatal: a new kind of error", "job-1  0/1  Pending  0  9m\nTest PASSED"]
+)
+def test_one_kernel_that_ran_does_not_outweigh_other_trouble(read, content):
+    assert read(content).verdict == "inconclusive"
 
 
 OBJECTS = {

@@ -69,6 +69,8 @@ def test_equal_combinations_get_ids_of_their_own(load):
         EXAMPLE.replace("local", "Local  # caf\xe9").encode("cp1252"),
         EXAMPLE.replace("exclude:\n  - ", "exclude: "),
         f"---\n{EXAMPLE}---\n",
+        f"```yaml\n{EXAMPLE}```\n",
+        EXAMPLE.replace(" ", "\xa0"),
         json.dumps(yaml.load(EXAMPLE, yaml.BaseLoader), indent="\t").replace('"1.30"', "1.30"),
     ],
 )

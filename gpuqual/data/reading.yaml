@@ -14,7 +14,7 @@ proofs:
     - '^\s*GPU \d+: OK\s*$'  # gpu-burn
     - '^\s*PASSED!\s*$'  # HIP's samples
     - 'tensor\(.*device=.cuda:\d'
-    - '^\$ .*torch.*(device=.cuda|\.cuda\(\)|\.to\(.cuda).*\n[^:$\n]*[1-9][\d.\])]*\s*$'
+    - '^\$ .*torch.*(device=.cuda|device=[i\d]|\.cuda\(\)|\.to\(.cuda).*\n[^:$\n]*[1-9][\d.\])]*\s*$'
     - 'Out of bounds values : 0 OK'  # NCCL's and RCCL's tests
     - 'Graph capturing finished in \d+ secs'  # vLLM, which runs the model to capture it
     - 'TensorEngineActive: generated .*\([1-9][\d.]* gflops\)'  # dcgmproftester
@@ -23,12 +23,13 @@ proofs:
     - '(nvidia|amd)\.com/gpu"?:\s+"?[1-9]\d*"?,?\s*\n\s*"?pods"?:'
     - '"(nvidia|amd)\.com/gpu":"[1-9]\d*","pods":"\d\d'  # not a pod's request, where it is small
     - '"(nvidia|amd)\.com/gpu":"[1-9]\d*","cpu"'
-    - '^\$ .*allocatable\.(nvidia|amd)\\?\.com/gpu\}.?\s*\n[1-9]\d*\s*$'
+    - '^\$ .*allocatable\.(nvidia|amd)\\?\.com/gpu\}.?\s*\n(\d+ )?[1-9]\d*\s*$'
     - '^\$ .*torch\.cuda\.is_available.*\nTrue\b'
   # A pod was placed after all.
   schedule:
     - 'Scheduled .*Successfully assigned'
 
+pod_in_trouble: '\s0/\d+\s+(Pending|Error|CrashLoopBackOff|Init:|ContainerCreating|\w+Error)'
 gpu_words: 'nvidia|\bcuda|nvml|\bNVRM\b|amdgpu|amd\.com/gpu|rocm|\bGPUs?\b'
 
 next:

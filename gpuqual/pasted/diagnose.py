@@ -63,12 +63,17 @@ def _is_result(path: Path) -> bool:
         return path.name == "result.json" and b'"schema"' in (head := file.read(200)) and b'"verdict"' in head
 
 
+def _alarming(output: str) -> list[str]:
+    printed = [line for line in output.split("\n") if not line.startswith("$ ")]
+    return telling_lines("\n".join(printed), only_alarming=True)
+
+
 class Reading:
     def __init__(self, catalog: Catalog, replayed: list[Clue]) -> None:
         self.replayed = replayed
         self._catalog, self._lore = catalog, load("reading.yaml")
         proofs = [pattern for patterns in self._lore["proofs"].values() for pattern in patterns]
-        self._patterns = Patterns([*proofs, self._lore["gpu_words"]])
+        self._patterns = Patterns([*proofs, self._lore["gpu_words"], self._lore["pod_in_trouble"]])
         self._seen, self._structure = Sightings(), Structure(catalog)
         self._structured = 0
         self._telling: list[str] = []
@@ -97,10 +102,7 @@ class Reading:
         if size > MAX_STRUCTURED_FILE:
             self._structure.read(text.without_margin(b"".join(ends)).decode(errors="replace"))
             self._notes.append(f"{source.name} is large: objects and tables were read only near its ends.")
-        output = [
-            line for line in b"".join(ends[-2:]).decode(errors="replace").split("\n") if line[:2] != "$ "
-        ]
-        self._telling = [*self._telling, *telling_lines("\n".join(output), only_alarming=True)][-4:]
+        self._telling = [*self._telling, *_alarming(b"".join(ends[-2:]).decode(errors="replace"))][-4:]
 
     def _scan(self, block: bytes, label: str) -> None:
         self._catalog.patterns.scan(block, label, self._seen, also=self._patterns)
@@ -131,11 +133,26 @@ class Reading:
         if self._structure.starting and not any(clue.patience == Patience.NONE for clue in clues):
             summary = "The driver is still being installed. Until then the rest waits, and prints errors."
             return Answer(verdict="inconclusive", summary=summary, next=self._lore["next"]["driver"][::-1])
+        if self._only_some_plugins_complain(clues):
+            summary = "A kernel ran. One plugin pod finds no driver, as it would on a node that has no GPU."
+            return Answer(verdict="inconclusive", summary=summary, next=self._lore["next"]["resource"])
         if clue := best(clue for clue in clues if not clue.inconclusive or clue.kind == "cause"):
             return self._broken(why_it_never_joined(clue, clues) if clue.link == "node" else clue)
         if self._recorded:
             return self._recorded
-        if proof := self._proof("compute"):
+        return self._nothing_broken()
+
+    def _only_some_plugins_complain(self, clues: list[Clue]) -> bool:
+        plugins = {pod.settled for pod in self._structure.stack if pod.role == "plugin"}
+        causes = {clue.cause for clue in clues} - {UNKNOWN}
+        return causes == {"runtime-not-default"} and len(plugins) == 2 and bool(self._proof("compute"))
+
+    def _nothing_broken(self) -> Answer:
+        """One kernel that ran does not outweigh an error after it, or a pod that is in trouble."""
+        proof = self._proof("compute")
+        later = proof.block[proof.place[1] :].decode(errors="replace").partition("\n")[2] if proof else ""
+        doubts = _alarming(later) or self._seen.printed(self._lore["pod_in_trouble"])
+        if proof and not doubts:
             return Answer(
                 verdict="healthy",
                 summary=f"Nothing is broken, and a kernel ran: {proof.line}",
@@ -143,7 +160,7 @@ class Reading:
             )
         about_gpus = self._lore["gpu_words"] in self._seen
         summary = (
-            "Nothing here shows a broken link, or that a kernel ran."
+            "Nothing here shows a broken link, or that all is well."
             if about_gpus
             else "Nothing here is about GPUs."
         )

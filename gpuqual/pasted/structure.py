@@ -1,5 +1,6 @@
 """The structural rules, on whatever part of a cluster's state a paste holds."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -28,6 +29,7 @@ class Structure:
         self._catalog = catalog
         self._saw_daemonsets = self._shows_tolerations = False
         self._rows: dict[str, tables.PodRow] = {}  # a later listing replaces an earlier
+        self._labels: set[str] = set()  # as `describe` shows them
         self._daemonset_rows: list[tables.DaemonSetRow] = []
         self._unready_nodes: list[tuple[int, str]] = []
 
@@ -40,6 +42,7 @@ class Structure:
         self._daemonset_rows += tables.daemonset_rows(rest)
         self._unready_nodes += tables.unready_nodes(rest)
         self._shows_tolerations |= ".tolerations" in rest
+        self._labels.update(re.findall(r"(?m)^(?:Labels:)? {2,30}([\w./-]{1,320}=[\w.-]{0,63})$", rest))
         return rest
 
     def add(self, raw: Json) -> None:
@@ -112,6 +115,9 @@ class Structure:
             yield self._catalog.clue(
                 "discovery-untolerated-taint", detail, [*evidence, labellers[0].line, widest.line]
             )
+        elif self._labels & {row.selector for row in plugins}:
+            detail = "A node has the label that the device plugin selects, so a taint keeps it away."
+            yield self._catalog.clue("plugin-untolerated-taint", detail, evidence)
         elif any("gpu" in row.selector or "feature.node" in row.selector for row in plugins):
             yield self._catalog.clue(
                 "gpu-label-missing", "The device plugin's DaemonSet selects no node.", evidence

@@ -1172,3 +1172,17 @@
   match: 'Found no NVIDIA driver on your system'
   source: https://github.com/pytorch/pytorch/blob/main/c10/cuda/CUDAFunctions.cpp
   sample: 'RuntimeError: Found no NVIDIA driver on your system. Please check that you have an NVIDIA GPU'
+
+- cause: runtime-not-default
+  link: runtime
+  explanation: >-
+    CUDA calls the driver insufficient because the pod has none: it names no runtime class, and the default
+    runtime is runc, so libcuda was never injected.
+  fix: "Give the pod runtimeClassName: nvidia, or make nvidia the default runtime."
+  match: 'CUDA driver version is insufficient for CUDA runtime version'
+  also: 'default_?runtime_?name\W+runc'
+  unless: 'runtimeClassName\W+nvidia|enable_?cdi\W+true'
+  source: https://github.com/NVIDIA/gpu-operator/issues/473
+  sample: |
+    Failed to allocate device vector A (error code CUDA driver version is insufficient for CUDA runtime version)!
+    default_runtime_name = "runc"
