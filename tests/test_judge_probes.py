@@ -157,9 +157,19 @@ def test_mig_instances_are_probed_and_their_gpus_counted():
     assert Scene(sliced, gpus=4).probe(nvidia_log(sharing="mig")).blame == ("resource", "gpus-missing")
 
 
+@pytest.mark.parametrize("labels", [{"nvidia.com/gpu.replicas": "4"}, {"gpuqual/gpu-count": "2"}])
+def test_a_shared_gpu_that_is_in_use_is_left_alone(labels):
+    def asked(used):
+        return [
+            each.units for each in Scene(node(gpus=8, labels=labels), pod("model", gpus=used)).judged.launch
+        ]
+
+    assert [asked(used) for used in range(3)] == [[8], [1], []]
+
+
 def test_a_full_shared_gpu_is_busy_not_broken():
     error = computed(FIRST, error="cuDevicePrimaryCtxRetain failed: CUDA_ERROR_OUT_OF_MEMORY (2)")
-    scene = Scene(node(gpus=4, labels={"nvidia.com/gpu.replicas": "4"}), pod("model", gpus=1))
+    scene = Scene(node(gpus=4), pod("model", gpus=1))  # nothing says that they are replicas
     assert scene.probe(nvidia_log([0], compute=[error])).blame == ("compute", "gpus-busy")
 
 

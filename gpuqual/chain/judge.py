@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from gpuqual.chain.attempt import Attempt
 from gpuqual.chain.inspection import missing_gpus, node_clue, resource_clue, taint_clue
-from gpuqual.chain.pools import Pool, pools_of, registered_gpus
+from gpuqual.chain.pools import Pool, pools_in, registered_gpus
 from gpuqual.chain.probing import Probing, probing
 from gpuqual.chain.waiting import is_booting, patience_for
 from gpuqual.diagnosis.clue import Clue, Patience, best
@@ -33,11 +33,7 @@ class Judgement:
 
 def judge(view: View, attempts: Sequence[Attempt] = ()) -> Judgement:
     node = view.node
-    pools = (
-        [p for p in pools_of(node, view.pods, view.claims) if view.expected.vendor in (None, p.vendor)]
-        if node
-        else []
-    )
+    pools = pools_in(view)
     proven: set[Link] = set()
     probed: list[Probing] = []
 

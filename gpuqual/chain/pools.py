@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from gpuqual.diagnosis.view import View
 from gpuqual.knowledge import vendor_of_resource, whole_number
 from gpuqual.kube.objects import Node, Pod, ResourceClaim
 
@@ -18,6 +19,7 @@ class Pool:
     allocatable: int
     used: int = 0
     replicas: int = 1  # units for each device, under time-slicing or MPS
+    presumed_replicas: int = 1
     sharing: str = ""  # time-slicing or mps, where a label says
     slicing: str = ""  # mig or partitions: a device is then a part of a GPU
     labelled: int = 0  # devices, as feature discovery counts them
@@ -28,7 +30,17 @@ class Pool:
 
     @property
     def free(self) -> int:
-        return max(0, self.allocatable - self.used)
+        """A replica of a GPU that another pod uses is not free: a probe there could exhaust its memory.
+
+        The plugin hands out replicas of idle GPUs first, so asking for no more than those is safe.
+        """
+        replicas = max(self.replicas, self.presumed_replicas)
+        return max(0, self.allocatable // (replicas if self.used else 1) - self.used)
+
+    def presuming(self, gpus: int) -> "Pool":
+        """With no label to say so, several units for each of the expected GPUs can only be replicas."""
+        plain = self.replicas == 1 and not self.slicing and not self.dra and self.capacity % gpus == 0
+        return replace(self, presumed_replicas=self.capacity // gpus) if plain else self
 
     @property
     def devices(self) -> int:
@@ -46,6 +58,17 @@ def pools_of(node: Node, pods: Iterable[Pod] = (), claims: Iterable[ResourceClai
         _pool(node, resource, sum(pod.gpus.get(resource, 0) for pod in holders))
         for resource, capacity in sorted(node.capacity.items())
         if capacity
+    ]
+
+
+def pools_in(view: View) -> list[Pool]:
+    """The expected vendor's pools on the node, with what others hold of them."""
+    pools = pools_of(view.node, view.pods, view.claims) if view.node else []
+    gpus = view.expected.firm_gpus
+    return [
+        pool.presuming(gpus) if gpus else pool
+        for pool in pools
+        if view.expected.vendor in (None, pool.vendor)
     ]
 
 

@@ -117,7 +117,7 @@ def _count_clue(
         fewest = most = request.units
         complete = not unlisted and len(report.granted) == devices
     else:
-        fewest, most = _nvidia_bounds(view, pool, request, report)
+        fewest, most = _nvidia_bounds(pool, request, report)
         uuids = {name for name in report.granted if name.startswith("GPU-")}
         complete = uuids <= {gpu.uuid for gpu in gpus}
     if devices > most:
@@ -129,19 +129,11 @@ def _count_clue(
     return None
 
 
-def _nvidia_bounds(view: View, pool: Pool, request: Request, report: Report) -> tuple[int, int]:
+def _nvidia_bounds(pool: Pool, request: Request, report: Report) -> tuple[int, int]:
     """The fewest and the most devices that the granted units can stand for."""
     if report.granted:  # the plugin names each device once, however many of its replicas were granted
         return len(report.granted), min(len(report.granted), request.units)
-    replicas = pool.replicas
-    if (
-        replicas == 1
-        and view.expected.firm
-        and view.expected.gpus
-        and pool.capacity % view.expected.gpus == 0
-    ):
-        replicas = 1 if pool.slicing or pool.dra else pool.capacity // view.expected.gpus
-    return -(-request.units // max(replicas, 1)), request.units
+    return -(-request.units // max(pool.replicas, pool.presumed_replicas)), request.units
 
 
 def _health_clue(view: View, gpus: list[Gpu]) -> Clue | None:

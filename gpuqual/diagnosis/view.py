@@ -36,6 +36,10 @@ class Expectation:
     firm: bool = False  # the count does not come from the node's own driver
     vanished: bool = False
 
+    @property
+    def firm_gpus(self) -> int | None:
+        return self.gpus if self.firm else None
+
 
 @dataclass(frozen=True)
 class View:

@@ -8,7 +8,7 @@ from typing import TypeVar
 import pytest
 
 from gpuqual.chain.outcome import Chain
-from gpuqual.chain.pools import Pool, pools_of
+from gpuqual.chain.pools import Pool, pools_in
 from gpuqual.errors import Inconclusive
 from gpuqual.evidence.host import host_files
 from gpuqual.kube.objects import Node, Pod
@@ -116,7 +116,7 @@ class Lab:
 
     def pool(self, node: NodeResult) -> Pool:
         view, resource = self._engine.view(node.name), self._pods.working(node).resource
-        pools = pools_of(self.node(node), view.pods, view.claims)
+        pools = pools_in(view)
         return next((pool for pool in pools if pool.resource == resource), Pool(resource, "", 0, 0))
 
     def stack(self, node: NodeResult, *roles: str) -> list[Pod]:
