@@ -19,9 +19,15 @@ def systemctl() -> int:
     if not pid_file.exists():
         return 3
     if verb == "restart":
-        before = pid_file.read_text()
-        os.kill(int(before), signal.SIGTERM)
-        while pid_file.read_text() in (before, ""):
-            time.sleep(0.05)
-        time.sleep(1.5)  # systemd would wait for it to be ready
+        starts = _starts(units[0])
+        os.kill(int(pid_file.read_text()), signal.SIGTERM)
+        while _starts(units[0]) == starts:
+            time.sleep(0.1)
+        time.sleep(1)  # for containerd to hear of exits again
     return 0
+
+
+def _starts(service: str) -> int:
+    """How often it has become ready, which systemd would hear from the service itself."""
+    ready = b"containerd successfully booted" if service == "containerd" else b"Started kubelet"
+    return Path(f"/var/log/{service}.log").read_bytes().count(ready)
