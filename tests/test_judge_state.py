@@ -40,6 +40,7 @@ CASCADE = [BARE, plugin(init=[WAITING]), event("Pod", "nvidia-device-plugin-abcd
         (Scene(node(), kubernetes="1.34.10"), "node", "wrong-kubernetes-version"),
         (Scene(BARE), "resource", "plugin-missing"),
         (Scene(node(allocatable=0)), "resource", "plugin-missing"),
+        (Scene(BARE, pod("gpu-operator-abcde", crashing(), on="elsewhere")), "resource", "operator-failing"),
         (
             Scene(node(gpus=0, labels=NFD, osImage="Bottlerocket OS 1.40")),
             "resource",
@@ -140,6 +141,12 @@ def test_an_unknown_cause_shows_the_telling_lines():
         (Scene(node(), pod("training", gpus=2)), "gpus-busy"),
         (Scene(node(ready="False", age=30)), "node-booting"),
         (Scene(nodeclaim(age=30)), "node-booting"),
+        (
+            Scene(
+                BARE, plugin(container("main", "waiting", reason="ErrImagePull", message="401 Unauthorized"))
+            ),
+            "stack-image-unavailable",
+        ),
         (
             Scene(
                 node(gpus=0, labels=NFD, age=200),

@@ -43,6 +43,13 @@ def messages(pod: Pod) -> Iterator[str]:
             yield from (container.last_message, container.message)
 
 
+def registry_is_at_fault(said: Iterable[str]) -> bool:
+    """Unlike an image that doesn't exist, a limit, a login or the way there says nothing about the node."""
+    return bool(
+        re.search(r"(?i)toomanyrequests|429 Too Many|401 Unauthorized|failed to do request", " ".join(said))
+    )
+
+
 def link_of(pod: Pod) -> Link | None:
     """The link that an unready pod points at: the one its init container waits for, or else its own."""
     stuck = pod.stuck_at
@@ -64,7 +71,10 @@ def component_clues(catalog: Catalog, pods: Iterable[Pod]) -> Iterator[Clue]:
         if own and stuck and stuck.reason in PULL_FAILURES:
             evidence += [shorten(stuck.message)] * bool(stuck.message)
             detail = f"The {pod.role} pod {pod.name} can't pull its image."
-            yield catalog.clue("stack-image-unavailable", detail, evidence, link=link, rank=-1)
+            unsure = registry_is_at_fault([stuck.message])
+            yield catalog.clue(
+                "stack-image-unavailable", detail, evidence, link=link, rank=-1, inconclusive=unsure
+            )
             continue
         failing = bool(stuck and stuck.failing) or pod.phase == "Failed"
         what = "is failing" if failing else "is not ready" if own else f"is waiting for the {link} link"

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gpuqual.diagnosis.clue import UNKNOWN, Clue, Patience, best
-from gpuqual.diagnosis.components import component_clues, link_of, messages, telling_lines
+from gpuqual.diagnosis.components import (
+    component_clues,
+    describe,
+    link_of,
+    messages,
+    registry_is_at_fault,
+    telling_lines,
+)
+from gpuqual.diagnosis.scan import shorten
 from gpuqual.diagnosis.view import View
 from gpuqual.knowledge import vendor_label
 from gpuqual.kube.objects import DaemonSet, Node, Pod
@@ -13,7 +21,12 @@ from gpuqual.links import position
 
 _REGISTRARS = ("plugin", "dra")
 _INSTALLERS = ("driver", "toolkit")
-KEPT_OFF = ("plugin-untolerated-taint", "discovery-untolerated-taint", "gpu-label-missing")
+KEPT_OFF = (
+    "plugin-untolerated-taint",
+    "discovery-untolerated-taint",
+    "gpu-label-missing",
+    "operator-failing",
+)
 
 
 def stack_clues(view: View) -> list[Clue]:
@@ -90,7 +103,14 @@ def placement_clues(view: View) -> Iterator[Clue]:
     ours = [each for each in view.daemonsets if each.component.vendor in vendors or not view.expected.vendor]
     plugins = [each for each in ours if each.component.role in _REGISTRARS]
     selecting = [each for each in plugins if not unmet(each, node)]
-    if not plugins:
+    failing = [pod for pod in view.operators if pod.stuck_at and pod.stuck_at.failing]
+    if not plugins and failing:
+        said = [message for message in messages(failing[0]) if message]
+        evidence = [describe(failing[0]), *map(shorten, said)]
+        yield view.catalog.clue(
+            "operator-failing", evidence=evidence, inconclusive=registry_is_at_fault(said)
+        )
+    elif not plugins:
         yield _no_plugin(view, node)
     elif not selecting:
         yield _not_selected(

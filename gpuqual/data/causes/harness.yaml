@@ -188,3 +188,8 @@
   link: resource
   explanation: A device plugin and a DRA driver both offer the node's GPUs, so two pods can be given the same one.
   fix: Turn one of them off on this node.
+
+- cause: operator-failing
+  link: resource
+  explanation: The GPU operator's own pod is failing, so it has created none of the stack.
+  fix: Read that pod's events and log.
