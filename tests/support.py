@@ -20,7 +20,7 @@ from gpuqual.links import LINKS
 from gpuqual.probe.images import probe_image
 
 ROOT = Path(__file__).parents[1]
-UPSTREAM = ROOT.parent / "shared/upstream"
+UPSTREAM = Path(os.environ.get("GPUQUAL_UPSTREAM") or ROOT.parent / "shared/upstream")
 GPUQUAL = [sys.executable, "-P", "-m", "gpuqual"]
 ALL_PASSED = dict.fromkeys(LINKS, "passed")
 
