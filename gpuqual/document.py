@@ -64,7 +64,12 @@ def read_data(path: Path) -> Any:
     try:
         return next((data for data in yaml.safe_load_all(text) if data is not None), None)
     except (yaml.YAMLError, ValueError) as error:
-        raise InputError(f"{path}: not valid YAML: {error}") from None
+        # The parser's own message quotes the line, which may hold a secret.
+        mark, problem = (
+            getattr(error, "problem_mark", None),
+            getattr(error, "problem", "a value is out of range"),
+        )
+        raise InputError(f"{path}{f':{mark.line + 1}' if mark else ''}: not valid YAML: {problem}.") from None
 
 
 def parse_document(text: str, file: str) -> Item:
@@ -109,7 +114,8 @@ class _Converter:
 
     def convert(self, node: yaml.Node, depth: int = 0, line: int | None = None) -> Item:
         here = Item(None, self._file, line or node.start_mark.line + 1)
-        self._budget -= 1
+        # A long text counts for many, or aliases could repeat it into gigabytes.
+        self._budget -= 1 + (len(node.value) // 100 if isinstance(node, yaml.ScalarNode) else 0)
         if self._budget < 0:
             raise here.error(
                 f"with its aliases expanded, the file passes the limit of {MAX_VALUES:,} values."

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gpuqual.errors import GpuqualError, Inconclusive
+from gpuqual.errors import Inconclusive
 from gpuqual.files import state_dir, write_atomically
 from gpuqual.provisioning import load_provisioner
 
@@ -66,7 +66,7 @@ class Journal:
             try:
                 load_provisioner(leftover.provisioner).remove(leftover.data)
                 leftover.forget()
-            except (GpuqualError, OSError) as error:
+            except Exception as error:  # a damaged entry, too, must not keep the rest from being removed
                 remaining.append(f"{leftover.description}: {error}")
         return remaining
 

@@ -6,10 +6,10 @@ import re2
 
 MASK = "[masked]"
 _SECRET_NAME = (
-    r"(?:passw(?:or)?d|passphrase|secret|token|credentials?|(?:api|access|private|secret|client|license|account)"
+    r"(?:passw(?:or)?d|passphrase|dockerconfigjson|secret|token|credentials?|(?:api|access|private|secret|client|license|account)"
     r"[-_.]?key(?:[-_]?data)?)"
 )
-_IS_SECRET_NAME = re2.compile(rf"(?i){_SECRET_NAME}$")
+_IS_SECRET_NAME = re2.compile(rf"(?i)({_SECRET_NAME}|^auth)$")
 _IS_SECRET_FLAG = re2.compile(rf"(?i)^--?[\w.-]*{_SECRET_NAME}$")
 _QUOTED_OR_WORD = r"""(?:\\"[^"\n]*"|"[^"\n]*"|'[^'\n]*'|[^\s"',;&{\[|>][^\s"',;&]*)"""
 
@@ -22,7 +22,13 @@ _PATTERNS = [
         rf"""(?i)((?:{_SECRET_NAME}|\bauth|x-amz-signature|\bsig)\\?["']?[ \t]*[:=][ \t]*)"""
         + _QUOTED_OR_WORD,
         rf"(?i)(\s--[\w-]*{_SECRET_NAME} )[^\s-]\S*",
-        r"(://[^\s/:@]*:)[^\s/]+(@)",
+        # An environment variable in JSON or YAML, a block of YAML, and the rest of a line of it.
+        rf"""(?i)(name"?: ?"?\w*{_SECRET_NAME}"?,?\s*"?value"?: ?){_QUOTED_OR_WORD}""",
+        rf"(?im)({_SECRET_NAME}: [|>][-+]?\n +).*(?:\n +[^\s:]+$)*",
+        r"(?im)(^[ \t]*[\w.-]*(?:passw(?:or)?d|passphrase): )[^\s|>{].*",
+        r"(\s(?:-u|--user) ?[^\s:]+:)\S+",
+        r"(://[^\s/:@]*:)(?:[^\s/]+|[^\s/@]*[^\s\d/@][^\s@]*)(@)",
+        r"(https?://)[^\s/:@]+(@)",
         r"()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
         r"()\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
         r"()\b(?:k8s-aws-v1\.|nvapi-|gh[pousr]_|github_pat_|glpat-|hf_|xox[abp]-)[\w-]{20,}",
@@ -52,8 +58,16 @@ def redact_data(data: Any) -> Any:
         names = {key: data.get("name", key) if key == "value" else key for key in data}
         return {
             key: MASK
-            if isinstance(value, str) and _IS_SECRET_NAME.search(str(names[key]))
+            if _could_be_secret(value) and _IS_SECRET_NAME.search(str(names[key]))
             else redact_data(value)
             for key, value in data.items()
         }
     return data
+
+
+def _could_be_secret(value: Any) -> bool:
+    """A flag is not, and a mapping is looked into."""
+    values = value if isinstance(value, list) else [value]
+    return bool(values) and all(
+        isinstance(each, str | int | float) and not isinstance(each, bool) for each in values
+    )

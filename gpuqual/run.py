@@ -17,6 +17,7 @@ from gpuqual.results.model import CellResult
 class Options(BaseModel):
     cells: list[Cell]
     results: Path | None = None
+    tests: tuple[Path, ...] = ()  # the user's own, each of which must hold some
     require_real: bool = False
     rules: tuple[Path, ...] = ()
     inspect_host: bool = False

@@ -56,7 +56,7 @@ rules:
     verbs: [create, delete, deletecollection]
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaimtemplates]
-    verbs: [create]
+    verbs: [create, deletecollection]
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]

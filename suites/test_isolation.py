@@ -28,7 +28,8 @@ def test_two_pods_see_different_gpus(lab: Lab) -> None:
 @pytest.mark.cause("gpu-not-released")
 def test_a_gpu_is_free_again_after_its_pod(lab: Lab) -> None:
     for node in lab.samples():
-        everything = 1 if node.facts.get("sharing") in ("mps", "shared") else lab.pool(node).free
+        pool = lab.pool(node)
+        everything = 1 if pool.one_unit_each or node.facts.get("sharing") == "shared" else pool.free
         for _ in range(2):
             with lab.hold(node, everything) as pod:
                 assert pod.gpus

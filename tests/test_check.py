@@ -180,6 +180,22 @@ def test_the_shipped_roles_are_enough_in_a_restricted_namespace(kept, tmp_path):
     assert not any(token in path.read_text() for path in tmp_path.glob("[ab]/*.*"))
 
 
+def test_with_no_priority_class_of_its_own_it_refuses_to_outrank_pods(kept, tmp_path):
+    usual = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "usual"}}
+    roles = list(yaml.safe_load_all(gpuqual("rbac", "--namespace", "default").out))[1:-1]
+    roles[1]["rules"].append(
+        {"apiGroups": ["scheduling.k8s.io"], "resources": ["priorityclasses"], "verbs": ["list"]}
+    )
+    with kept.having(*roles), running(kept, holder("batch", NODES[0], 0)):
+        config = as_user(
+            kept, tmp_path / "config", lambda admin: admin | {"as": "system:serviceaccount:default:gpuqual"}
+        )
+        equal = kept.check(tmp_path / "a", kubeconfig=config)
+        with kept.having(usual | {"value": 1000, "globalDefault": True}):
+            above = kept.check(tmp_path / "b", kubeconfig=config)
+    assert (equal.code, above.code, above.blame) == (0, 3, (None, "permission-denied"))
+
+
 POLICY = """
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

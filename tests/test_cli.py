@@ -62,6 +62,12 @@ def test_a_test_file_that_can_t_be_loaded_starts_no_cluster(folder):
     )
 
 
+def test_a_test_file_that_gives_no_test_is_refused(folder):
+    (folder / "test_mine.py").write_text("import pytest\npytest.importorskip('no_such_module')")
+    ran = gpuqual("run", "test_mine.py")
+    assert (ran.code, "gives no test" in ran.out, "starting" in ran.err) == (2, True, False)
+
+
 def test_a_cluster_that_does_not_answer_is_inconclusive(folder):
     ran = gpuqual("check", "--kubeconfig", "config", results=folder / "out")
     assert (ran.code, ran.result["verdict"], ran.blame) == (3, "inconclusive", (None, "api-unreachable"))

@@ -28,6 +28,7 @@ def test_slices_mark_a_gpu_node_and_are_probed(nested):
 def test_devices_that_others_have_claimed_are_left_alone():
     objects = [node(gpus=0), resource_slice("gpu", "gpu")]
     assert Scene(*objects, resource_claim("d0")).judged.launch[0].units == 1
+    assert Scene(*objects, resource_claim("a-mig-instance-made-on-demand")).judged.launch[0].units == 1
     assert Scene(*objects, resource_claim("d0", "d1")).blame == ("schedule", "gpus-busy")
 
 

@@ -71,6 +71,10 @@ def test_a_nodeclaim_stands_for_its_machine_until_it_joins():
     assert list(roster(nodeclaim(joined_as="a"), node())) == ["a"]
 
 
+def test_a_nodeclaim_does_not_bring_back_a_node_that_the_selector_left_out():
+    assert list(roster(node("a"), nodeclaim(joined_as="b"), selected=True)) == ["a"]
+
+
 def test_a_node_is_held_to_the_best_of_its_like():
     found = roster(node("full", 8), node("short", 7), node("smaller-machine", 2, cpu="4"))
     assert {name: each.gpus for name, each in found.items()} == {"full": 8, "short": 8, "smaller-machine": 2}

@@ -62,7 +62,7 @@ def test_the_judging_code_can_t_see_the_fault():
     assert [
         path.name
         for path in judging
-        if "import Cell" in path.read_text() or "provisioners" in path.read_text()
+        if "gpuqual.matrix" in path.read_text() or "provisioners" in path.read_text()
     ] == []
 
 

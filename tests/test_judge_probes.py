@@ -1,5 +1,7 @@
 """What the judge makes of probes."""
 
+from dataclasses import replace
+
 import pytest
 from builders import (
     G5_12XLARGE,
@@ -18,6 +20,7 @@ from builders import (
 from support import ALL_PASSED
 
 from gpuqual.chain.outcome import Chain
+from gpuqual.kube.parse import parse_pod
 
 FIRST, SECOND = "0000:10:00.0", "0000:11:00.0"
 AMD = node(gpus={"amd.com/gpu": 1})
@@ -171,6 +174,50 @@ def test_a_full_shared_gpu_is_busy_not_broken():
     error = computed(FIRST, error="cuDevicePrimaryCtxRetain failed: CUDA_ERROR_OUT_OF_MEMORY (2)")
     scene = Scene(node(gpus=4), pod("model", gpus=1))  # nothing says that they are replicas
     assert scene.probe(nvidia_log([0], compute=[error])).blame == ("compute", "gpus-busy")
+
+
+def test_busy_whole_gpus_count_beside_free_mig_instances():
+    mixed = node(gpus={GPU: 6, "nvidia.com/mig-3g.20gb": 2})
+    result = Scene(mixed, pod("training", gpus=6)).probe(nvidia_log([0], sharing="mig")).judged.result
+    assert (result.verdict, str(result.coverage)) == ("inconclusive", "1 of 7")
+
+
+def test_a_pod_that_lost_its_unit_does_not_erase_a_sibling_s_wrong_results():
+    labels = {"nvidia.com/gpu.replicas": "4", "nvidia.com/gpu.sharing-strategy": "mps"}
+    shared = node(gpus=12, labels=labels)
+    scene = Scene(shared).probe(
+        nvidia_log([0], compute=[computed(FIRST, checked=8190, wrong=1)]), nvidia_log([1]), ""
+    )
+    scene.attempts[2] = replace(
+        scene.attempts[2], pod=parse_pod(unschedulable(f"Insufficient {GPU}")), log=None
+    )
+    scene.view = Scene(shared, pod("newcomer", gpus=12)).view
+    assert scene.blame == ("compute", "wrong-results")
+
+
+def test_gke_s_time_sharing_gets_one_unit_for_each_pod():
+    shared = node(gpus=8, labels={"cloud.google.com/gke-max-shared-clients-per-gpu": "4"})
+    assert Scene(shared).probe(nvidia_log([0], granted=[]), nvidia_log([1], granted=[])).blame is None
+
+
+@pytest.mark.parametrize(("age", "cause"), [(5, "probe-unfinished"), (100, "pod-network-failed")])
+def test_a_pod_may_be_refused_an_address_for_a_while(age, cause):
+    waiting = pod(
+        "p", container("probe", "waiting", reason="ContainerCreating"), phase="Pending", gpus=1, age=age
+    )
+    refusal = event(
+        "Pod",
+        "gpuqual-p",
+        "failed to setup network: failed to assign an IP address",
+        "FailedCreatePodSandBox",
+    )
+    assert Scene(node()).probe(raw=waiting, events=[refusal]).blame == ("schedule", cause)
+
+
+def test_a_probe_that_kubelet_had_no_devices_for_yet_is_tried_again():
+    message = "Allocate failed due to requested number of devices unavailable for nvidia.com/gpu"
+    refused = pod("p", phase="Failed", reason="UnexpectedAdmissionError", message=message, gpus=1)
+    assert Scene(node()).probe(raw=refused).probe(nvidia_log()).blame is None
 
 
 def test_amd_gpus_are_matched_by_address():

@@ -19,6 +19,7 @@ from builders import (
 
 from gpuqual.diagnosis.clue import Patience
 
+MIG = "nvidia.com/mig-1g.5gb"
 BARE = node(gpus=0, labels=NFD)
 NO_NVML = {"nvidia-device-plugin-abcde": "Incompatible strategy detected auto"}
 NO_RUNTIME = 'failed to get sandbox runtime: no runtime for "nvidia" is configured'
@@ -40,6 +41,12 @@ CASCADE = [BARE, plugin(init=[WAITING]), event("Pod", "nvidia-device-plugin-abcd
         (Scene(node(), kubernetes="1.34.10"), "node", "wrong-kubernetes-version"),
         (Scene(BARE), "resource", "plugin-missing"),
         (Scene(node(allocatable=0)), "resource", "plugin-missing"),
+        (Scene(node("a", {MIG: 49}), node("b", {MIG: 56})), "resource", "gpus-missing"),
+        (
+            Scene(node(gpus={GPU: 2, MIG: 0}, labels={"nvidia.com/gpu.count": "3"})),
+            "resource",
+            "gpus-missing",
+        ),
         (Scene(BARE, pod("gpu-operator-abcde", crashing(), on="elsewhere")), "resource", "operator-failing"),
         (
             Scene(node(gpus=0, labels=NFD, osImage="Bottlerocket OS 1.40")),
@@ -141,6 +148,8 @@ def test_an_unknown_cause_shows_the_telling_lines():
         (Scene(node(), pod("training", gpus=2)), "gpus-busy"),
         (Scene(node(ready="False", age=30)), "node-booting"),
         (Scene(nodeclaim(age=30)), "node-booting"),
+        (Scene(node(gpus=0, labels=NFD, age=20, osImage="Bottlerocket OS")), "node-booting"),
+        (Scene(node(gpus=0, labels=NFD, age=2), daemonset()), "node-booting"),
         (
             Scene(
                 BARE, plugin(container("main", "waiting", reason="ErrImagePull", message="401 Unauthorized"))

@@ -12,6 +12,13 @@ SECRET = "s3cr3tv4lu3xyz"
         f'password = "two {SECRET}"',
         f'{{"api_key": "{SECRET}"}}',
         f'msg="{{\\"token\\":\\"{SECRET}\\"}}"',
+        f"password: correct horse {SECRET}",
+        f"password: |\n  first\n  {SECRET}\nnext: 1",
+        f'{{"name":"NGC_API_KEY","value":"{SECRET}"}}',
+        f"- name: HF_TOKEN\n  value: {SECRET}",
+        f"curl -u bob:{SECRET} https://example.com",
+        f"http://bob:a/{SECRET}@proxy",
+        f"https://{SECRET}@charts.example",
         f"AWS_SECRET_ACCESS_KEY={SECRET}",
         f"NGC_API_KEY: {SECRET}",
         f"client-key-data: {SECRET}",
@@ -36,6 +43,7 @@ def test_secrets_are_masked(line):
         'no runtime for "nvidia" is configured',
         "GPU-00000000-0000-4000-8000-000000000001",
         "Required key not available",
+        "https://registry.example:5000/v2/python@sha256:abc",
     ],
 )
 def test_evidence_is_not(line):
@@ -49,3 +57,8 @@ def test_in_objects_a_secret_is_known_by_its_name():
     }
     assert SECRET not in str(redact_data(data))
     assert redact_data(data)["env"][1]["value"] == "auto"
+
+
+@pytest.mark.parametrize("data", [{"password": 84736251}, {"token": ["84736251"]}, {"auth": "84736251"}])
+def test_a_secret_need_not_be_text(data):
+    assert "84736251" not in str(redact_data(data))

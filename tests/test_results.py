@@ -5,6 +5,8 @@ import pytest
 from builders import Scene, node, nvidia_log
 from rich.console import Console
 
+from gpuqual.diagnosis.catalog import load_catalog
+from gpuqual.pasted.diagnose import diagnose
 from gpuqual.results import folder
 from gpuqual.results.assemble import Tested as Outcome
 from gpuqual.results.assemble import with_tests
@@ -39,6 +41,23 @@ def run(*cells):
 def test_a_cell_needs_its_chain_and_all_its_tests(chain, outcomes, complete, verdict):
     tested = [Outcome(TestResult(id="t", outcome=outcome)) for outcome in outcomes]
     assert with_tests(cell(chain), tested, complete).verdict == verdict
+
+
+def test_what_the_cell_demands_can_t_be_deselected():
+    demanding = cell().model_copy(update={"spec": {"workload": {"image": "x"}}})
+    verdicts = [
+        with_tests(demanding, [Outcome(TestResult(id=name, outcome="passed"))], True).verdict
+        for name in ("test_chain.py::test_node", "test_workload.py::test_workload")
+    ]
+    assert verdicts == ["inconclusive", "qualified"]
+
+
+def test_diagnose_gives_the_worst_of_several_results(tmp_path):
+    broken = cell("failed", diagnosis=Diagnosis(link=None, cause="test-failed", summary="It failed."))
+    for name, each in (("a", broken), ("b", cell())):
+        folder.write(folder.prepare(tmp_path / name, "run"), run(each))
+    assert diagnose([str(tmp_path)], load_catalog()).verdict == "failed"
+    assert "fake hardware" in diagnose([str(tmp_path / "b")], load_catalog()).summary
 
 
 def test_failed_wins_over_inconclusive_and_nothing_is_no_pass():

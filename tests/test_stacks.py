@@ -169,6 +169,8 @@ def test_secrets_in_values_stay_out_of_results(cell):
         "matrix: {values: [{registry: {password: hunter2}, env: [{name: NGC_API_KEY, value: hunter2}]}]}"
     )
     assert "hunter2" not in f"{planned.id}{planned.spec()}"
+    planned = cell("matrix: {chart_repository: ['https://bob:hunter2@charts.example']}")
+    assert "hunter2" not in f"{planned.id}{planned.spec()}"
 
 
 @pytest.mark.parametrize(("namespace", "user"), [("gpuqual", None), ("default", 65534)])

@@ -55,6 +55,7 @@ CELLS = {
         "values": {"deviceConfig": {"spec": {"draDriver": {"enable": True}}}},
         "suites": "dra",
     },
+    "an image that brings it all": {"stack": "nvidia-operator", "image": "bottlerocket-nvidia"},
     "refused": {"stack": "nvidia-dra", "values": {"gpuResourcesEnabledOverride": False}},
 }
 THEIR_FILES = {

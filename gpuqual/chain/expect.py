@@ -1,6 +1,6 @@
 """Which machines should have GPUs, and how many. Never from `allocatable` alone: a broken node has none."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -19,7 +19,11 @@ def expect(
         found = {name: _expectation(wanted, name, nodes.get(name), None, "the cell") for name in wanted.names}
         return _compared_with_peers(found, nodes)
 
-    claim_of = {claim.node or claim.name: claim for claim in claims.values()}
+    # A selector can match a NodeClaim and leave out its node, which has more labels.
+    in_view = [
+        claim for claim in claims.values() if not (wanted.selected and claim.node and claim.node not in nodes)
+    ]
+    claim_of = {claim.node or claim.name: claim for claim in in_view}
     machines = [
         (name, nodes.get(name), claim_of.get(name)) for name in sorted(nodes.keys() | claim_of.keys())
     ]
@@ -101,4 +105,20 @@ def _compared_with_peers(found: dict[str, Expectation], nodes: Mapping[str, Node
                 found[each.name] = replace(
                     each, gpus=most.gpus, gpus_source=f"its like, {most.name}", firm=True
                 )
+        found |= _compared_in_slices([found[each.name] for each in group], nodes)
     return found
+
+
+def _compared_in_slices(group: list[Expectation], nodes: Mapping[str, Node]) -> dict[str, Expectation]:
+    """Slices don't tell how many GPUs there are, but nodes that offer the same kinds should offer as many."""
+    offers = {
+        each.name: {p.resource: p.capacity for p in pools_of(nodes[each.name]) if p.slicing} for each in group
+    }
+    most: defaultdict[frozenset[str], Counter[str]] = defaultdict(Counter)
+    for offer in offers.values():
+        most[frozenset(offer)] |= Counter(offer)
+    return {
+        each.name: replace(each, units=dict(most[frozenset(offers[each.name])]))
+        for each in group
+        if offers[each.name] and not each.firm
+    }

@@ -78,6 +78,11 @@ def resource_clue(view: View, node: Node, pools: list[Pool]) -> Clue | None:
     if registered is not None and registered < (expected.gpus or 0):
         return missing_gpus(view, registered, units, Patience.BRIEF)
     for pool in pools:
+        if pool.capacity < expected.units.get(pool.resource, 0):
+            detail = (
+                f"It has {pool.capacity} {pool.resource}, and its like have {expected.units[pool.resource]}."
+            )
+            return catalog.clue("gpus-missing", detail, units, patience=Patience.BRIEF)
         if pool.devices < pool.labelled:
             detail = f"{pool.devices} of the {pool.labelled} devices that its labels count are registered."
             return catalog.clue("gpus-missing", detail, units, patience=Patience.BRIEF)

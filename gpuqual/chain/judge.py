@@ -97,19 +97,24 @@ def _probe_clue(view: View, probed: list[Probing]) -> Clue | None:
 def _coverage(view: View, probed: list[Probing]) -> Coverage:
     """In physical GPUs. A sliced one counts in proportion to the slices that were probed."""
     reached = len({gpu for each in probed for gpu in each.gpus})
-    everything = bool(probed) and all(each.share == 1 for each in probed)
     total = view.expected.gpus or 0
-    if not view.expected.firm and everything:
-        total = reached  # capacity counts replicas that no label tells of
+    if probed and all(each.share == 1 for each in probed):
+        # Without a firm count, `total` is the capacity, which may be replicas that no label tells of.
+        return Coverage(probed=reached, total=max(view.expected.firm_gpus or 0, reached, 1))
+    if any(each.passed for each in probed):  # the node may have more than was asked for
+        total = max(total, sum(_at_least(each) for each in probed))
     if any(each.pool.slicing and each.share < 1 for each in probed):
         units = sum(each.pool.capacity for each in probed)
-        total = max(total, reached)
         reached = min(reached, int(total * sum(each.share * each.pool.capacity for each in probed) / units))
-    # A node with more GPUs than were asked for is not covered until they are all probed.
-    whole = [each.pool for each in probed if not any("sharing" in outcome.facts for outcome in each.outcomes)]
-    if any(each.passed for each in probed) and len(whole) == len(probed) and not everything:
-        total = max(total, registered_gpus(whole) or 0)
     return Coverage(probed=reached, total=max(total, reached, 1))
+
+
+def _at_least(probed: Probing) -> int:
+    """How many GPUs are known to be behind one resource."""
+    pool = probed.pool
+    if pool.slicing or any("sharing" in outcome.facts for outcome in probed.outcomes):
+        return max(len(probed.gpus), 1)
+    return pool.devices // pool.presumed_replicas if pool.used else pool.devices
 
 
 def _coverage_clue(view: View, probed: list[Probing], coverage: Coverage) -> Clue | None:

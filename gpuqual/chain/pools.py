@@ -21,6 +21,7 @@ class Pool:
     replicas: int = 1  # units for each device, under time-slicing or MPS
     presumed_replicas: int = 1
     sharing: str = ""  # time-slicing or mps, where a label says
+    one_unit_each: bool = False  # the plugin refuses a pod that asks for more
     slicing: str = ""  # mig or partitions: a device is then a part of a GPU
     labelled: int = 0  # devices, as feature discovery counts them
 
@@ -75,6 +76,8 @@ def pools_in(view: View) -> list[Pool]:
 def _dra_pool(node: Node, device_class: str, claimed: set[str]) -> Pool:
     devices = [device for device in node.devices if device.device_class == device_class]
     vendor, fit = str(vendor_of_resource(device_class)), [device for device in devices if not device.tainted]
+    # A claimed device that is not listed here, such as a MIG instance made on demand, takes up a GPU too.
+    used = sum(device.id in claimed for device in fit) + len(claimed - {device.id for device in node.devices})
     slicing = (
         ("mig" if vendor == "nvidia" else "partitions") if any(device.sliced for device in devices) else ""
     )
@@ -83,7 +86,7 @@ def _dra_pool(node: Node, device_class: str, claimed: set[str]) -> Pool:
         vendor,
         len(devices),
         len(fit),
-        sum(device.id in claimed for device in fit),
+        min(used, len(fit)),
         slicing=slicing,
     )
 
@@ -92,15 +95,23 @@ def _pool(node: Node, resource: str, used: int) -> Pool:
     def label(name: str) -> str:
         return node.labels.get(f"{resource.removesuffix('.shared')}.{name}", "")
 
+    others = {name for name, units in node.capacity.items() if units} - {resource}  # old ones stay, at zero
     # With only some GPUs shared and renamed, the labels describe the renamed resource.
-    described = f"{resource}.shared" not in node.capacity
-    replicas = max(1, whole_number(label("replicas"))) if described else 1
+    described = f"{resource}.shared" not in others
+    on_gke = whole_number(node.labels.get("cloud.google.com/gke-max-shared-clients-per-gpu"))
+    replicas = max(1, whole_number(label("replicas")), on_gke) if described else 1
     strategy = label("sharing-strategy").replace("none", "") if described else ""
     partitioned = re.search(
         r"[^s]px_nps", f"{resource} {node.labels.get('amd.com/compute-memory-partition')}"
     )
-    mig = "/mig-" in resource or "-MIG-" in label("product")
-    whole_pool = resource.removesuffix(".shared") not in node.capacity.keys() - {resource} and described
+    mig = (
+        "/mig-" in resource
+        or "-MIG-" in label("product")
+        or "cloud.google.com/gke-gpu-partition-size" in node.labels
+    )
+    # gpu.count may include GPUs whose only units are MIG instances, or belong to the other name.
+    counted = described and resource.removesuffix(".shared") not in others
+    counted &= "/mig-" in resource or not any("/mig-" in other for other in others)
     return Pool(
         resource=resource,
         vendor=str(vendor_of_resource(resource)),
@@ -109,14 +120,10 @@ def _pool(node: Node, resource: str, used: int) -> Pool:
         used=used,
         replicas=replicas,
         sharing=strategy or ("time-slicing" if replicas > 1 or resource.endswith(".shared") else ""),
+        one_unit_each=strategy == "mps" or bool(on_gke),
         slicing="mig" if mig else "partitions" if partitioned and resource.startswith("amd") else "",
-        labelled=whole_number(label("count")) if whole_pool and not _mixed_mig(node, resource) else 0,
+        labelled=whole_number(label("count")) if counted else 0,
     )
-
-
-def _mixed_mig(node: Node, resource: str) -> bool:
-    """There gpu.count may include GPUs whose only units are MIG instances."""
-    return "/mig-" not in resource and any("/mig-" in other for other in node.capacity)
 
 
 def registered_gpus(pools: Iterable[Pool]) -> int | None:

@@ -16,6 +16,7 @@ from gpuqual.probe.report import read_report
 
 _START_FAILURES = ("StartError", "ContainerCannotRun", "CreateContainerError", "RunContainerError")
 _PAUSE_SECONDS = 3
+_NETWORK_SECONDS = 45  # a pod is often refused an address once or twice, as while EKS attaches an interface
 _SCHEDULED: frozenset[Link] = frozenset({"schedule"})
 
 
@@ -93,13 +94,19 @@ def _unscheduled(view: View, attempt: Attempt, pod: Pod) -> Outcome:
 def _rejected(view: View, attempt: Attempt, pod: Pod) -> Outcome:
     """kubelet refused the pod."""
     request = attempt.request
-    if "maximum request size for shared resources is 1" in pod.message and request.units > 1:
+    if (
+        re.search(
+            "maximum request size for shared resources is 1|invalid request for sharing GPU", pod.message
+        )
+        and request.units > 1
+    ):
         clue = _unfinished(view, "schedule", shorten(pod.message))
         return Outcome(clue, retry=replace(request, units=1), facts={"sharing": "shared"})
     if pod.reason.startswith("OutOf"):
         return Outcome(view.catalog.clue("node-full", evidence=[shorten(pod.message)]), retry=request)
     clue = _explained(view, pod, [pod.message], "schedule", "kubelet refused the probe.")
-    if "no healthy devices present" in pod.message:  # as just after a restart, which the status lags behind
+    # As just after a restart, or while it still counts a deleted pod's devices.
+    if re.search("no healthy devices present|requested number of devices unavailable", pod.message):
         return Outcome(replace(clue, patience=Patience.FULL), over=_rested(view, attempt, pod), retry=request)
     return Outcome(clue)
 
@@ -132,6 +139,11 @@ def _not_started(view: View, attempt: Attempt, pod: Pod) -> Outcome | None:
         return Outcome(
             clue, over=early and _rested(view, attempt, pod), retry=attempt.request if early else None
         )
+    if warnings and not pulling and re.search("(?i)network|cni", warnings[-1]):
+        if view.now - pod.created < _NETWORK_SECONDS:
+            return Outcome(_unfinished(view, "schedule", shorten(warnings[-1])), over=False)
+        clue = view.catalog.clue("pod-network-failed", evidence=[shorten(warnings[-1])], link="schedule")
+        return Outcome(clue, over=False)
     if warnings and not pulling:
         return Outcome(
             _explained(view, pod, warnings[-1:], "runtime", "The probe's pod gets no sandbox."), over=False

@@ -50,6 +50,8 @@ def probing(view: View, pool: Pool, attempts: Sequence[Attempt]) -> Probing:
     if any(not outcome.over and attempt not in starved for attempt, outcome in current):
         return so_far
     so_far = replace(so_far, abandon=tuple(attempt.job for attempt in starved))
+    if any(outcome.clue and "driver" in outcome.proven for _, outcome in current):
+        return so_far  # the GPUs themselves were judged, and get no second chance
 
     request = starved[0].request if starved else _next_request(view, so_far, current)
     if not request or latest + 1 >= MAX_ROUNDS:
@@ -82,10 +84,8 @@ def _next_request(view: View, so_far: Probing, current: list[tuple[Attempt, Outc
         return current[0][0].request if _more_to_reach(view, so_far, current[0][0].request) else None
     if all(outcome.retry for _, outcome in troubled):
         return troubled[0][1].retry
-    # A stack that was still starting may have been the trouble. Faulty hardware gets no second chance.
-    early = all(
-        not attempt.request.stack_settled and "driver" not in outcome.proven for attempt, outcome in troubled
-    )
+    # A stack that was still starting may have been the trouble.
+    early = all(not attempt.request.stack_settled for attempt, _ in troubled)
     return troubled[0][0].request if early and all(pod.settled for pod in view.stack) else None
 
 
@@ -98,7 +98,7 @@ def first_request(view: View, pool: Pool) -> Request:
         node=view.expected.name,
         vendor=pool.vendor,
         resource=pool.resource,
-        units=1 if pool.sharing == "mps" else pool.free,
+        units=1 if pool.one_unit_each else pool.free,
         user_assigned=distribution == "openshift",
         tolerated=tuple(view.taints("reserved")),
         runtime_class=view.wanted.runtime_class
@@ -107,9 +107,7 @@ def first_request(view: View, pool: Pool) -> Request:
 
 
 def _one_unit_each(pool: Pool, so_far: Probing) -> bool:
-    return pool.sharing == "mps" or any(
-        outcome.facts.get("sharing") == "shared" for outcome in so_far.outcomes
-    )
+    return pool.one_unit_each or any(outcome.facts.get("sharing") == "shared" for outcome in so_far.outcomes)
 
 
 def _more_to_reach(view: View, so_far: Probing, last: Request) -> bool:

@@ -22,7 +22,7 @@ class Roster:
         if not self._wanted.owned and not self._wanted.nodes:  # or an autoscaler could keep it going for ever
             found = {name: each for name, each in found.items() if name in self._at_start}
 
-        present = {*state.nodes, *state.claims, *joined_as.values()}
+        present = {*state.nodes, *(state.claims.keys() - joined_as.keys())}
         # A node is not let off by losing the label or the resource that marked it.
         earlier = {
             name: each if name in present else replace(each, vanished=True)

@@ -1,6 +1,6 @@
 """Stop on proof, wait on progress. On a cluster of ours everything is new, so everything is progress."""
 
-from gpuqual.diagnosis.clue import Clue, Patience
+from gpuqual.diagnosis.clue import UNKNOWN, Clue, Patience
 from gpuqual.diagnosis.view import View
 
 BRIEF_SECONDS = 5
@@ -21,6 +21,8 @@ def is_booting(view: View, clue: Clue) -> bool:
     if clue.link == "node":
         ready = view.node.conditions.get("Ready") if view.node else None
         return not ready or ready.status == "False"  # Unknown: it was up, and went silent
+    if view.node and view.now - view.node.created < _RECENT_SECONDS and _stack_is_coming(view, clue):
+        return True
     starting = [pod for pod in view.stack if not pod.settled and not pod.deleting]
     failing = [pod for pod in starting if pod.stuck_at and pod.stuck_at.failing]
     installing = any(pod.role in ("driver", "toolkit") and pod not in failing for pod in starting)
@@ -30,6 +32,16 @@ def is_booting(view: View, clue: Clue) -> bool:
         clue.link in ("driver", "runtime", "resource")
         and not at_fault
         and (installing or bool(starting and not failing and not warned))
+    )
+
+
+def _stack_is_coming(view: View, clue: Clue) -> bool:
+    """To a node that has only just joined, and so has no pod of it yet, or runs its plugin on the host."""
+    labelling = clue.cause == "gpu-label-missing" and any(
+        each.component.role == "discovery" for each in view.daemonsets
+    )
+    return (
+        labelling or clue.cause == "host-plugin-not-registered" or (clue.cause == UNKNOWN and not view.stack)
     )
 
 

@@ -59,6 +59,7 @@ def qualify(cells: list[Cell], workers: int | None, common: Common) -> int:
     options = Options(
         cells=cells,
         results=common.results,
+        tests=tuple(path.resolve() for path in common.tests),
         require_real=common.require_real,
         rules=rules,
         inspect_host=common.inspect_host,

@@ -69,9 +69,9 @@ def _require_ours_to_write(kubeconfig: Path) -> None:
         if not os.access(kubeconfig.parent, os.W_OK):
             raise InputError(f"{kubeconfig}: cannot write there.")
         if kubeconfig.exists():
-            with kubeconfig.open(errors="replace") as file:
-                if not kubeconfig.is_file() or file.readline() not in ("", _HEADER):
-                    raise InputError(f"{kubeconfig} exists, and gpuqual did not write it. Name a new file.")
+            content = kubeconfig.read_text(errors="replace") if kubeconfig.is_file() else "not a file"
+            if content and not content.startswith(_HEADER):
+                raise InputError(f"{kubeconfig} exists, and gpuqual did not write it. Name a new file.")
             kubeconfig.unlink()  # its appearance means "ready"
     except OSError as error:
         raise InputError(f"{kubeconfig}: {error.strerror}.") from None

@@ -34,6 +34,7 @@ class Expectation:
     gpus: int | None = None  # physical
     gpus_source: str = ""
     firm: bool = False  # the count does not come from the node's own driver
+    units: Mapping[str, int] = field(default_factory=dict)  # of sliced GPUs, as its like have them
     vanished: bool = False
 
     @property

@@ -33,7 +33,10 @@ def needed_for_dra(namespace: str) -> list[Permission]:
     watched = ("resourceslices.resource.k8s.io", "resourceclaims.resource.k8s.io")
     return [
         *(Permission(verb, resource) for resource in watched for verb in ("list", "watch")),
-        Permission("create", "resourceclaimtemplates.resource.k8s.io", namespace),
+        *(
+            Permission(verb, "resourceclaimtemplates.resource.k8s.io", namespace)
+            for verb in ("create", "deletecollection")
+        ),
     ]
 
 

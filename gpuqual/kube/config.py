@@ -35,9 +35,13 @@ class Target:
 
 def resolve(kubeconfig: Path | None, context: str | None) -> Target:
     if kubeconfig:
-        return resolve_in([kubeconfig.expanduser()], context)
+        return resolve_in([kubeconfig], context)
     listed = os.environ.get("KUBECONFIG") or "~/.kube/config"
-    paths = [path for name in listed.split(os.pathsep) if name and (path := Path(name).expanduser()).exists()]
+    paths = [
+        path
+        for name in listed.split(os.pathsep)
+        if name and (path := Path(os.path.expanduser(name))).exists()
+    ]
     if not paths and not (_in_pod() and not context):
         raise InputError(f"no kubeconfig at {listed}. Give --kubeconfig, or set KUBECONFIG.")
     return resolve_in(paths, context)

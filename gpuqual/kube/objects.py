@@ -197,5 +197,9 @@ class ResourceClaim:
     devices: frozenset[str]
     probe: str = ""  # the Job's name, if some run of gpuqual made it
 
+    @property
+    def pools(self) -> set[str]:
+        return {device.rpartition("/")[0] for device in self.devices}
+
 
 KubeObject = Node | Pod | DaemonSet | Event | NodeClaim | RuntimeClass | ResourceSlice | ResourceClaim

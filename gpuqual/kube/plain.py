@@ -19,6 +19,8 @@ def is_tame(text: str) -> bool:
             anchor, began = open_collections.pop()
             sizes[anchor] = count - began
         count += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if isinstance(event, yaml.ScalarEvent):
+            sizes[event.anchor] = 1 + len(event.value) // 100
         if len(open_collections) > MAX_DEPTH or count > MAX_VALUES:
             return False
     return True

@@ -30,8 +30,8 @@ class ClusterState:
         self._pods: defaultdict[str, dict[str, Pod]] = defaultdict(dict)
         self._events: defaultdict[str, dict[str, Event]] = defaultdict(dict)
         self._slices: defaultdict[str, dict[str, ResourceSlice]] = defaultdict(dict)  # by node
-        self._resource_claims: defaultdict[str, dict[str, ResourceClaim]] = defaultdict(dict)  # by device
-        self._node_of: dict[str, str] = {}  # by what events are about, and by device
+        self._resource_claims: defaultdict[str, dict[str, ResourceClaim]] = defaultdict(dict)  # by pool
+        self._node_of: dict[str, str] = {}  # by what events are about, and by pool
 
     def pods_on(self, node: str) -> tuple[Pod, ...]:
         return tuple(self._pods.get(node, {}).values())
@@ -43,9 +43,9 @@ class ClusterState:
         return sorted(self._events.get(about, {}).values(), key=lambda event: event.at)
 
     def claims_on(self, node: str) -> tuple[ResourceClaim, ...]:
-        devices = self.nodes[node].devices if node in self.nodes else ()
+        pools = {each.pool for each in self._slices.get(node, {}).values()}
         return tuple(
-            {claim: None for each in devices for claim in self._resource_claims.get(each.id, {}).values()}
+            claim for pool in sorted(pools) for claim in self._resource_claims.get(pool, {}).values()
         )
 
     def change(self, old: KubeObject | None, new: KubeObject | None) -> set[str]:
@@ -79,7 +79,7 @@ class ClusterState:
             case ResourceSlice():
                 return [(self._slices[it.node], it.name)]
             case ResourceClaim():
-                return [(self._resource_claims[device], it.key) for device in it.devices]
+                return [(self._resource_claims[pool], it.key) for pool in it.pools]
             case Pod():
                 return [(self._pods[it.node], it.key)] + [(self.operators, it.key)] * (it.role == "operator")
 
@@ -98,7 +98,7 @@ class ClusterState:
         devices = tuple(
             device for each in slices if each.generation == newest[each.pool] for device in each.devices
         )
-        self._node_of |= {device.id: node for device in devices}
+        self._node_of |= dict.fromkeys(newest, node)
         if node in self.nodes and devices != self.nodes[node].devices:
             self.nodes[node] = replace(self.nodes[node], devices=devices)
 
@@ -111,7 +111,7 @@ class ClusterState:
             case Pod() | ResourceSlice():
                 return [it.node]
             case ResourceClaim():
-                return [self._node_of.get(device, "") for device in it.devices]
+                return [self._node_of.get(pool, "") for pool in it.pools]
             case Event() if it.about in self._node_of:
                 return [self._node_of[it.about]]
             case Event() if it.about.startswith("Node"):

@@ -14,6 +14,7 @@ from gpuqual.errors import suggest
 from gpuqual.files import manifest
 from gpuqual.matrix.cell import Cell
 from gpuqual.matrix.values import check_key, checked_value
+from gpuqual.redact import redact
 
 MAX_CELLS = 256
 MAX_COMBINATIONS = 10_000  # before `exclude`
@@ -160,7 +161,8 @@ def _words(key: str, item: Item) -> str:
         return " ".join(_words(name, value) for name, value in item.value.items())
     if isinstance(item.value, list):
         return " ".join(_words(key, value) for value in item.value)
-    return item.value or ""
+    text = item.value or ""
+    return text if redact(text) == text else _digest(text)
 
 
 def _digest(text: str) -> str:

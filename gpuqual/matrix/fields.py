@@ -1,5 +1,6 @@
 """The kinds of value that a matrix holds, read as people write them."""
 
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -56,7 +57,7 @@ def to_share(text: str) -> float:
         number = float(text.strip().removesuffix("%"))
     except ValueError:
         number = -1
-    if not 0 <= number <= 100:
+    if not 0 <= number <= 100 or (number > 1 and "." in text and "%" not in text):
         raise ValueError(f"'{text}' is not a share. Write it as 75% or 0.75.")
     return number / 100 if "%" in text or number > 1 else number
 
@@ -81,7 +82,10 @@ OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str | dic
 
 
 def _from_its_file(text: str, info: ValidationInfo) -> str:
-    return str((Path((info.context or {}).get("folder", "")) / Path(text).expanduser()).absolute())
+    if "\0" in text:
+        raise ValueError("a path can't hold a NUL.")
+    folder = Path((info.context or {}).get("folder", ""))
+    return str((folder / os.path.expanduser(text)).absolute())
 
 
 def _chart(text: str, info: ValidationInfo) -> str:

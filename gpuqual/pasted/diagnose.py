@@ -1,6 +1,5 @@
 """Weighs everything in the user's files, and gives one verdict."""
 
-import json
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,7 +21,7 @@ from gpuqual.pasted import text
 from gpuqual.pasted.inputs import Inputs, Source
 from gpuqual.pasted.replay import replay
 from gpuqual.pasted.structure import Structure
-from gpuqual.results.model import Diagnosis
+from gpuqual.results.model import CellResult, Diagnosis, RunResult, overall
 
 MAX_STRUCTURED_FILE = 8 << 20  # past this, only a file's two ends are read for objects and tables
 MAX_STRUCTURED = 64 << 20
@@ -78,7 +77,7 @@ class Reading:
         self._structured = 0
         self._telling: list[str] = []
         self._notes: list[str] = []
-        self._recorded: Answer | None = None
+        self._recorded: list[CellResult] = []
 
     def add(self, source: Source, labelled: bool) -> None:
         if not text.is_text(source.path):
@@ -109,15 +108,20 @@ class Reading:
 
     def add_result(self, path: Path) -> None:
         try:
-            result = json.loads(path.read_bytes())
-            found = [Diagnosis(**cell["diagnosis"]) for cell in result["cells"] if cell["diagnosis"]]
-            verdict = {"qualified": "healthy"}.get(result["verdict"], result["verdict"])
-            first = min(found, key=lambda each: position(each.link), default=None)
-            self._recorded = Answer(
-                verdict=verdict, diagnosis=first, summary="That is what result.json records."
-            )
-        except (ValueError, KeyError, TypeError):
+            run = RunResult.model_validate_json(path.read_bytes())
+        except ValueError:
             raise InputError(f"{path}: not a result of gpuqual's.") from None
+        self._recorded += run.cells
+
+    def _as_recorded(self) -> Answer:
+        verdict = overall(cell.verdict for cell in self._recorded)
+        found = [cell.diagnosis for cell in self._recorded if cell.diagnosis and cell.verdict == verdict]
+        hardware = " and ".join(sorted({cell.hardware for cell in self._recorded}))
+        return Answer(
+            verdict="healthy" if verdict == "qualified" else verdict,
+            diagnosis=min(found, key=lambda each: position(each.link), default=None),
+            summary=f"That is what result.json records, of {hardware} hardware.",
+        )
 
     def answer(self) -> Answer:
         structural = self._structure.clues()
@@ -138,8 +142,11 @@ class Reading:
             return Answer(verdict="inconclusive", summary=summary, next=self._lore["next"]["resource"])
         if clue := best(clue for clue in clues if not clue.inconclusive or clue.kind == "cause"):
             return self._broken(why_it_never_joined(clue, clues) if clue.link == "node" else clue)
-        if self._recorded:
-            return self._recorded
+        # A pass on record says nothing about other text that came with it.
+        if self._recorded and (
+            (recorded := self._as_recorded()).verdict != "healthy" or not self._seen.blocks
+        ):
+            return recorded
         return self._nothing_broken()
 
     def _only_some_plugins_complain(self, clues: list[Clue]) -> bool:

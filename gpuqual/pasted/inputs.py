@@ -20,7 +20,7 @@ MAX_FILES = 20_000
 MAX_NESTING = 3  # archives within archives; a .tar.gz counts as one
 _COMPRESSED: dict[bytes, Callable[[Path], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    **{b"BZh%d" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError, RuntimeError, OSError)
@@ -104,6 +104,8 @@ class Inputs:
 
     def _spool(self, stream: IO[bytes], name: str, target: Path | None = None) -> Path:
         target = target or self._new_folder() / "content"
+        if target.exists():  # an archive may hold a name twice
+            target = self._new_folder() / target.name
         target.parent.mkdir(parents=True, exist_ok=True)
         self._count(name, 0)
         with target.open("wb") as file:
@@ -126,7 +128,12 @@ def _members(archive: Path, head: bytes) -> Iterator[tuple[str, IO[bytes]]]:
 
     def tamed(name: str) -> str:
         return (
-            "/".join(part[-60:] for part in PurePosixPath(name).parts[-20:] if part.strip("./")) or "unnamed"
+            "/".join(
+                part.encode(errors="replace")[-240:].decode(errors="ignore")
+                for part in PurePosixPath(name).parts[-12:]
+                if part.strip("./")
+            )
+            or "unnamed"
         )
 
     if head.startswith(b"PK"):

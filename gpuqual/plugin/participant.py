@@ -28,7 +28,8 @@ class Participant:
     def __init__(self, options: Options, run: Callable[[], Run]) -> None:
         self._cells = {cell.id: cell for cell in options.cells}
         self._run = run
-        self._collection_failed = False
+        self._own_tests = options.tests
+        self._collection_problem = ""
 
     def cell(self, cell_id: str) -> Cell:
         return self._cells[cell_id]
@@ -37,8 +38,8 @@ class Participant:
     def bench(self, cell: Cell) -> "Iterator[Bench]":
         from gpuqual.bench import Bench
 
-        if self._collection_failed:  # xdist would go on, and pay for clusters
-            raise InputError("a test file could not be loaded, so no cluster is made.")
+        if self._collection_problem:  # xdist would go on, and pay for clusters
+            raise InputError(self._collection_problem)
         in_use = self._run().directory / f"in-use-{self._run().number(cell)}"
         if in_use.exists():
             raise Inconclusive(
@@ -59,7 +60,8 @@ class Participant:
             metafunc.parametrize("cell", cells, indirect=True, scope="session")
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        self._collection_failed |= report.failed
+        if report.failed:
+            self._collection_problem = "a test file could not be loaded, so no cluster is made."
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
@@ -75,6 +77,11 @@ class Participant:
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         if session.config.option.collectonly:
             return
+        for path in self._own_tests:
+            if not any(item.path.is_relative_to(path) for item in session.items):
+                self._collection_problem = (
+                    f"{path} gives no test to run. Tests are named test_*, in files named so too."
+                )
         names = Counter(path.name for path in {item.path for item in session.items})
         tests = {
             item.nodeid: (_test_id(item, names[item.path.name] > 1), _cell_of(item), _cause_of(item))

@@ -12,6 +12,7 @@ from gpuqual.journal import Journal, Leftover
 from gpuqual.knowledge import OWNER_LABEL
 from gpuqual.kube.api import Api, ApiError
 from gpuqual.kube.config import resolve_in
+from gpuqual.kube.objects import Json
 from gpuqual.kube.parse import dig
 from gpuqual.probe.job import Request, Settings, build_claim_templates, build_job, template
 
@@ -20,6 +21,10 @@ _PRIORITY_CLASSES = "/apis/scheduling.k8s.io/v1/priorityclasses"
 
 def _jobs(namespace: str) -> str:
     return f"/apis/batch/v1/namespaces/{namespace}/jobs"
+
+
+def _claim_templates(version: str, namespace: str) -> str:
+    return f"/apis/resource.k8s.io/{version}/namespaces/{namespace}/resourceclaimtemplates"
 
 
 class Launcher:
@@ -45,18 +50,22 @@ class Launcher:
         return f"gpuqual-{self.settings.owner}-{next(self._numbers)}"
 
     def create(self, name: str, request: Request) -> None:
-        job = build_job(name, request, self.settings)
-        try:
-            job = self._api.create(_jobs(self.settings.namespace), job, fieldValidation="Strict")
-        except ApiError as error:
-            if error.status != 409:  # a retry of a request that had got through
-                raise
-        # Owned by the Job, so that they go with it. Its pod waits for them.
-        owners = [{"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": dig(job, "metadata.uid")}]
+        namespace = self.settings.namespace
+        job = self._create(_jobs(namespace), build_job(name, request, self.settings))
         for each in build_claim_templates(name, request, self.settings, self._dra_version):
-            each["metadata"]["ownerReferences"] = [owner for owner in owners if owner["uid"]]
-            path = f"/apis/{each['apiVersion']}/namespaces/{self.settings.namespace}/resourceclaimtemplates"
-            self._api.create(path, each, fieldValidation="Strict")
+            if uid := dig(job, "metadata.uid"):  # so that it goes with the Job, even if this run is killed
+                each["metadata"]["ownerReferences"] = [
+                    {"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": uid}
+                ]
+            self._create(_claim_templates(self._dra_version, namespace), each)
+
+    def _create(self, path: str, body: Json) -> Json:
+        try:
+            return self._api.create(path, body, fieldValidation="Strict")
+        except ApiError as error:
+            if error.status != 409:
+                raise
+        return {}  # a retry of a request that had got through
 
     def delete(self, name: str) -> None:
         self._api.delete(f"{_jobs(self.settings.namespace)}/{name}")
@@ -71,7 +80,7 @@ class Launcher:
         if self._journal and not self._leftover:
             target, namespace = self._api.target, self.settings.namespace
             where = {"kubeconfigs": target.files, "context": target.context, "server": target.server}
-            data = where | {"namespace": namespace, "owner": self.settings.owner}
+            data = where | {"namespace": namespace, "owner": self.settings.owner, "dra": self._dra_version}
             self._leftover = self._journal.record(
                 "existing", f"probes in {target.context}, namespace {namespace}", data
             )
@@ -94,18 +103,20 @@ class Launcher:
         return name
 
     def _require_nothing_to_preempt(self, refusal: ApiError) -> None:
-        default, lowest = 0, 0
-        for pod in self._api.items("/api/v1/pods"):
-            lowest = min(lowest, dig(pod, "spec.priority", 0))
-            if not dig(pod, "spec.priorityClassName"):  # it shows the cluster's default
-                default = max(default, dig(pod, "spec.priority", 0))
-        if lowest < default:
-            raise Inconclusive(
-                "permission-denied",
-                "A probe could preempt pods here, since gpuqual may not create priorityclasses.",
-                "Have `gpuqual rbac` applied: it holds the PriorityClass gpuqual-probe.",
-                [refusal.summary],
-            )
+        """A pod that names no class gets the cluster's default, and may preempt what is below that."""
+        with suppress(ApiError):
+            defaults = [
+                each["value"] for each in self._api.items(_PRIORITY_CLASSES) if each.get("globalDefault")
+            ]
+            ours = max(defaults, default=0)
+            if all(dig(pod, "spec.priority", 0) >= ours for pod in self._api.items("/api/v1/pods")):
+                return
+        raise Inconclusive(
+            "permission-denied",
+            "A probe might preempt pods here, since gpuqual may not create priorityclasses.",
+            "Have `gpuqual rbac` applied: it holds the PriorityClass gpuqual-probe.",
+            [refusal.summary],
+        )
 
 
 def remove_probes(leftover: Mapping[str, Any]) -> None:
@@ -119,14 +130,16 @@ def remove_probes(leftover: Mapping[str, Any]) -> None:
 
 
 def _remove(api: Api, leftover: Mapping[str, Any]) -> None:
-    for path in (_jobs(leftover["namespace"]), f"{_PRIORITY_CLASSES}/gpuqual-{leftover['owner']}"):
+    ours, namespace = f"{OWNER_LABEL}={leftover['owner']}", leftover["namespace"]
+    api.delete(_jobs(namespace), labelSelector=ours)
+    priority_class = f"{_PRIORITY_CLASSES}/gpuqual-{leftover['owner']}"
+    templates = [(_claim_templates(leftover["dra"], namespace), ours)] if leftover["dra"] else []
+    for path, selector in [*templates, (priority_class, "")]:
         try:
-            api.delete(
-                path, labelSelector=f"{OWNER_LABEL}={leftover['owner']}" if path.endswith("jobs") else ""
-            )
+            api.delete(path, labelSelector=selector)
         except ApiError as error:
-            # Whoever may not delete a PriorityClass has usually not been allowed to make one.
-            if error.status != 403 or path.endswith("jobs") or _exists(api, path):
+            # Whoever may not delete these has usually not been allowed to make them.
+            if error.status != 403 or (path == priority_class and _exists(api, path)):
                 raise
 
 

@@ -11,6 +11,11 @@ _UNFINISHED = Diagnosis(
     link=None, cause="unfinished", summary="The run ended before this cell was judged.", fix="Run it again."
 )
 _TEST_FAILED = Diagnosis(link=None, cause="test-failed", summary="", fix="Read its message.")
+_DEMANDS = {
+    "workload": "test_workload",
+    "expect": "test_nodes_meet_the_cell_s_expectations",
+    "sharing": "test_gpus_are_divided_as_the_cell_says",
+}
 _NEVER_TESTED = ("NCCL and RCCL", "EFA and RDMA", "performance")
 _NO_CHAIN = Diagnosis(
     link=None,
@@ -52,7 +57,19 @@ def with_tests(cell: CellResult, tested: Sequence[Tested], complete: bool) -> Ce
         cell.verdict = "inconclusive"
         trouble = next((each.trouble for each in broken if each.trouble), None)
         cell.diagnosis = cell.diagnosis or trouble or (_NO_CHAIN if complete else _UNFINISHED)
+    elif undone := [
+        key for key, test in _DEMANDS.items() if key in cell.spec and not _passed(cell.tests, test)
+    ]:
+        summary = f"The cell has '{undone[0]}', but the test of it was left out or skipped."
+        cell.verdict, cell.diagnosis = (
+            "inconclusive",
+            Diagnosis(link=None, cause="test-not-run", summary=summary),
+        )
     return cell
+
+
+def _passed(tests: Sequence[TestResult], name: str) -> bool:
+    return any(test.id.endswith(f"::{name}") and test.outcome == "passed" for test in tests)
 
 
 def _not_tested(tests: Sequence[TestResult], asked: list[str]) -> list[str]:

@@ -34,6 +34,8 @@ _GPU_PROBLEM = {
     "status": "True",
     "reason": "GPUIsDown",
 }  # as Node Problem Detector sets
+_HOST_PLUGIN = ["env", f"SYS_CLASS={SYS_CLASS}", "LD_LIBRARY_PATH=/usr/lib:/usr/lib/nvidia"]
+_HOST_PLUGIN += ["python3", "-m", "local.operands", "plugin.serve"]
 _ETC = {
     "/etc/passwd": "root:x:0:0::/root:/bin/sh\n",
     "/etc/group": "root:x:0:\n",
@@ -81,6 +83,10 @@ class LocalCluster(ExitStack):
                 self.machines[node.name].ask(
                     "start", name="kubelet", argv=_kubelet(node) + self._gates, restart=True
                 )
+                if node.has_plugin:
+                    self.machines[node.name].ask(
+                        "start", name="device-plugin", argv=_HOST_PLUGIN, restart=True
+                    )
             # No pod is admitted to a namespace until the controller manager has made this.
             for namespace in ("default", "kube-system"):
                 self._await(api, f"/api/v1/namespaces/{namespace}/serviceaccounts/default")
@@ -165,6 +171,7 @@ class LocalCluster(ExitStack):
                 {"cniVersion": "1.0.0", "name": "pods", "type": "ptp", "ipam": ipam}
             ),
             "/var/run/cdi/.keep": "",
+            "/var/lib/kubelet/device-plugins/.keep": "",
             "/proc/sys/net/ipv4/ip_forward": "1",
             "/proc/sys/net/ipv4/conf/eth0/proxy_arp": "1",
             "/proc/sys/net/ipv4/neigh/eth0/proxy_delay": "0",

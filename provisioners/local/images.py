@@ -87,7 +87,10 @@ def _build(entry: Path, libraries: dict[str, Path], grpc: list[Path]) -> None:
     # A node is the base layer, and then what no container has.
     base.add_files(libraries)
     base.add_tools("mount", "umount")
-    base.add_package(_HERE / "sandbox", within="local")
+    for name in ("sandbox", "operands"):
+        base.add_package(_HERE / name, within="local")
+    for installed in grpc:
+        base.add_package(installed)
     for name in ("runc", "nvidia-container-runtime"):
         base.write(f"usr/bin/{name}", (_HERE / "sandbox/runtime.sh").read_bytes())
     base.write("usr/bin/systemctl", _launcher("sandbox.systemctl", "systemctl"))

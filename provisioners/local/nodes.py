@@ -26,6 +26,7 @@ class NodePlan:
     taints: tuple[str, ...]
     hardware: Hardware
     has_driver: bool
+    has_plugin: bool  # as a service of its own, as on Bottlerocket
     has_nvidia_runtime: bool
     default_runtime: str
 
@@ -53,6 +54,7 @@ def _plan_node(cell: Cell, number: int) -> NodePlan:
         taints=(*cell.taints, *filter(None, [fault_taint])),
         hardware=Hardware(vendor, gpus, number, cell.sharing, fault),
         has_driver="driver" in brings and fault != "driver-not-loaded",
+        has_plugin="plugin" in brings and fault != "plugin-missing",
         has_nvidia_runtime=has_nvidia_runtime,
         default_runtime="nvidia" if nvidia_is_default else "runc",
     )

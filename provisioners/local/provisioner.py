@@ -10,10 +10,11 @@ from types import MappingProxyType
 from typing import Any
 
 from gpuqual.errors import Inconclusive, suggest
+from gpuqual.knowledge import load
 from gpuqual.matrix.cell import Cell
 from gpuqual.probe.images import local_names
 from gpuqual.provisioning import INSTALL_KEYS, Finding, Progress, Provisioned, Workspace
-from gpuqual.stacks.releases import image_brings, uses_dra
+from gpuqual.stacks.releases import uses_dra
 
 from .faults import FAULTS
 from .nodes import plan_nodes
@@ -24,10 +25,11 @@ MAX_GPUS = 16
 OLDEST_MINOR = 29
 _DRA_BETAS = {"1.32": ("v1beta1",), "1.33": ("v1beta1", "v1beta2")}
 _NOTE = "The GPUs are fake, and a stand-in replaces the vendor's chart. This proves nothing of a node image."
+_IMAGE_NOTE = "No image was booted. The nodes only start with the parts of the stack that it would bring."
 
 
 class LocalProvisioner:
-    keys = INSTALL_KEYS | {"taints", "fault", "fault_nodes"}
+    keys = INSTALL_KEYS | {"image", "taints", "fault", "fault_nodes"}
     defaults = MappingProxyType({"kubernetes": "1.34", "nodes": 1, "gpus": 1, "timeout": 60.0})
     fake_hardware = True
 
@@ -53,7 +55,7 @@ class LocalProvisioner:
                 node_names=tuple(node.name for node in nodes if node.hardware.gpus),
                 helm=helm,
                 stand_in=partial(stand_in, cell, nodes),
-                notes=(_NOTE,),
+                notes=(_NOTE, _IMAGE_NOTE) if cell.image else (_NOTE,),
             )
 
     def remove(self, leftover: Mapping[str, Any]) -> None:
@@ -91,13 +93,12 @@ def _objections(cell: Cell) -> Iterator[tuple[str, str, str]]:
             f"local clusters run Kubernetes 1.{OLDEST_MINOR} and newer, not {cell.kubernetes}.",
             fix,
         )
-    if "plugin" in image_brings(cell):
-        yield "image_has", "a local node has no device plugin of its own.", "Remove 'plugin'."
     for key, value, limit in (("nodes", cell.nodes, MAX_NODES), ("gpus", cell.gpus, MAX_GPUS)):
         if (value or 0) > limit:
             yield key, f"'{key}' is {value}, and the limit on a local cluster is {limit}.", "Ask for fewer."
-    if cell.image:
-        yield "image", f"nothing would boot the image '{cell.image}' on fake hardware.", "Remove it."
+    if cell.image and cell.image not in (aliases := load("stacks.yaml")["images"]):
+        fix = "Remove it." if cell.image.startswith("ami-") else suggest(cell.image, aliases)
+        yield "image", f"nothing would boot the image '{cell.image}' on fake hardware.", fix
     if cell.sharing and (cell.sharing == "partitions") != (vendor == "amd"):
         yield "sharing", f"{vendor} GPUs have no '{cell.sharing}'.", "Exclude that combination."
     if cell.runtime_class and vendor != "nvidia":

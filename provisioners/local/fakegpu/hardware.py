@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+_SYS_CLASS = os.environ.get("SYS_CLASS", "/sys/class")  # a service of the node finds it elsewhere
 DESCRIPTION = "fake-gpu/hardware.json"  # under /sys/class in a pod
 RELOADED = "fake-gpu/reloaded"  # when systemd last reloaded, in seconds since boot
 SLOW_DRIVER_SECONDS = 20
@@ -38,7 +39,7 @@ class Hardware:
     fault: str | None = None
 
     @classmethod
-    def load(cls, sys_class: str = "/sys/class") -> "Hardware":
+    def load(cls, sys_class: str = _SYS_CLASS) -> "Hardware":
         return cls(**json.loads(Path(sys_class, DESCRIPTION).read_text()))
 
     @property

@@ -116,7 +116,7 @@ class DevicePlugin:
 
 def _require_driver(hardware: Hardware) -> None:
     if hardware.vendor == "amd":
-        if not Path("/sys/class/kfd/kfd").exists():
+        if not Path(os.environ.get("SYS_CLASS", "/sys/class"), "kfd/kfd").exists():
             log(
                 "F",
                 "amdgpu driver unavailable. exiting with exit code 2.",
