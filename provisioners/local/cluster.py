@@ -90,9 +90,15 @@ class LocalCluster(ExitStack):
             # No pod is admitted to a namespace until the controller manager has made this.
             for namespace in ("default", "kube-system"):
                 self._await(api, f"/api/v1/namespaces/{namespace}/serviceaccounts/default")
-            for name in [node.name for node in nodes if node.hardware.fault == "gpu-condition"]:
-                self._await(api, f"/api/v1/nodes/{name}")
-                api.patch(f"/api/v1/nodes/{name}/status", {"status": {"conditions": [_GPU_PROBLEM]}})
+            for node in nodes:
+                self._set_late_fault(api, node)
+
+    def _set_late_fault(self, api: Api, node: NodePlan) -> None:
+        if node.hardware.fault == "slow-driver" and node.has_driver:  # from now, however long the boot took
+            self.machines[node.name].ask("load_driver", after=SLOW_DRIVER_SECONDS)
+        if node.hardware.fault == "gpu-condition":
+            self._await(api, f"/api/v1/nodes/{node.name}")
+            api.patch(f"/api/v1/nodes/{node.name}/status", {"status": {"conditions": [_GPU_PROBLEM]}})
 
     def _machine(self, name: str) -> Machine:
         machine = self.machines[name] = Machine(name)
@@ -180,10 +186,8 @@ class LocalCluster(ExitStack):
         }
         machine.ask("write", files=_ETC | files)
         machine.ask("plug_in_gpus")
-        if node.has_driver:
-            machine.ask(
-                "load_driver", after=SLOW_DRIVER_SECONDS if node.hardware.fault == "slow-driver" else 0
-            )
+        if node.has_driver and node.hardware.fault != "slow-driver":
+            machine.ask("load_driver", after=0)
         machine.ask("start", name="containerd", argv=["containerd"], listens_on=_CONTAINERD, restart=True)
         load = [
             "ctr",
