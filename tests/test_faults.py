@@ -38,7 +38,7 @@ LONG = 300
 @pytest.fixture(scope="module")
 def ran(tmp_path_factory):
     cells = [
-        {"fault": fault, "stack": f"{vendor}-device-plugin", "timeout": 12 if fault in WAITED_OUT else LONG}
+        {"fault": fault, "stack": f"{vendor}-device-plugin", "timeout": 15 if fault in WAITED_OUT else LONG}
         | ({"nodes": 3, "fault_nodes": 1} if fault == "runtime-not-default" else {})
         for fault, vendor in CASES
     ]

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
@@ -57,9 +57,6 @@ class Engine:
     wanted: Wanted
     progress: Progress
     parallel_probes: int = 100
-    host: Callable[[str], Mapping[str, str]] = (
-        lambda node: {}
-    )  # what is known of a machine from outside the API
     standings: dict[str, Standing] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -135,7 +132,7 @@ class Engine:
             for container in worth_reading(pod):
                 if text := self._logs.known(pod, container).text:
                     logs.setdefault(pod.key, {})[container.name] = text
-        return views.of(self.expected[name], logs, self.host(name), self.launcher.owns)
+        return views.of(self.expected[name], logs, {}, self.launcher.owns)
 
     def _record(self, name: str, view: View, attempts: list[Attempt]) -> None:
         judgement = judge(view, attempts)
