@@ -4,7 +4,7 @@ import pytest
 
 from gpuqual import Lab, NodeResult
 
-pytestmark = pytest.mark.disruption
+pytestmark = [pytest.mark.disruption, pytest.mark.on_request]
 
 # k3s and RKE2 have one service for both programs.
 UNITS = {

@@ -4,7 +4,7 @@ import pytest
 
 from gpuqual import Lab, NodeResult
 
-pytestmark = pytest.mark.dra
+pytestmark = [pytest.mark.dra, pytest.mark.on_request]
 
 
 @pytest.fixture

@@ -9,13 +9,13 @@ from gpuqual.lab.health import kernel_troubles, scrape
 pytestmark = pytest.mark.health
 
 
-@pytest.mark.passive
 @pytest.mark.cause("gpu-condition")
 def test_no_node_condition_reports_gpu_trouble(lab: Lab, gpu_nodes: list[NodeResult]) -> None:
     conditions = [(node.name, each) for node in gpu_nodes for each in lab.node(node).conditions.values()]
     assert not [f"{name}: {each}" for name, each in conditions if shows_gpu_trouble(each.type, each.status)]
 
 
+@pytest.mark.on_request
 @pytest.mark.cause("xid-errors")
 def test_the_kernel_has_logged_no_gpu_fault(lab: Lab, gpu_nodes: list[NodeResult]) -> None:
     for node in gpu_nodes:
@@ -25,12 +25,14 @@ def test_the_kernel_has_logged_no_gpu_fault(lab: Lab, gpu_nodes: list[NodeResult
         assert not kernel_troubles(messages), node.name
 
 
+@pytest.mark.on_request
 @pytest.mark.cause("exporter-misses-gpu")
 def test_the_exporter_lists_every_gpu(lab: Lab, gpu_nodes: list[NodeResult]) -> None:
     for node in gpu_nodes:
         assert len(scrape(lab, node).gpus) >= node.coverage.total, node.name
 
 
+@pytest.mark.on_request
 @pytest.mark.cause("xid-errors")
 def test_the_exporter_reports_no_fault(lab: Lab, gpu_nodes: list[NodeResult]) -> None:
     for node in gpu_nodes:

@@ -4,7 +4,7 @@ import pytest
 
 from gpuqual import Lab
 
-pytestmark = pytest.mark.isolation
+pytestmark = [pytest.mark.isolation, pytest.mark.on_request]
 
 
 @pytest.mark.cause("gpus-leak")

@@ -5,7 +5,7 @@ import pytest
 from gpuqual import Lab
 from gpuqual.lab.remediation import remediated_condition, reported_unhealthy
 
-pytestmark = pytest.mark.remediation
+pytestmark = [pytest.mark.remediation, pytest.mark.on_request]
 
 
 @pytest.mark.cause("remediation-stuck")

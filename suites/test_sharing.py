@@ -10,7 +10,6 @@ pytestmark = pytest.mark.sharing
 MOST_PODS = 9
 
 
-@pytest.mark.passive
 @pytest.mark.cause("sharing-not-applied")
 def test_gpus_are_divided_as_the_cell_says(cell: Cell, gpu_nodes: list[NodeResult]) -> None:
     wanted = cell.sharing or pytest.skip("the cell has no 'sharing'")
@@ -20,6 +19,7 @@ def test_gpus_are_divided_as_the_cell_says(cell: Cell, gpu_nodes: list[NodeResul
         assert node.facts.get("sharing") in fitting, f"{node.name} offers {node.facts['resources']}"
 
 
+@pytest.mark.on_request
 @pytest.mark.cause("sharing-not-applied")
 def test_more_pods_than_gpus_compute_at_once(lab: Lab) -> None:
     divided = [node for node in lab.samples(gpus=2) if node.facts.get("sharing")]

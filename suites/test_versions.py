@@ -9,7 +9,7 @@ from gpuqual import Cell, Lab, NodeResult
 from gpuqual.knowledge import node_group
 from gpuqual.versions import meets
 
-pytestmark = [pytest.mark.versions, pytest.mark.passive]
+pytestmark = pytest.mark.versions
 FACTS = {
     "driver": "driver",
     "cuda": "cuda",

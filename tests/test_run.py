@@ -10,6 +10,8 @@ from xml.etree import ElementTree
 import pytest
 from support import ALL_PASSED, ROOT, blame, gpuqual, run_matrix
 
+from gpuqual.matrix.cell import SUITES
+
 pytestmark = pytest.mark.cluster
 
 MATRIX = """
@@ -99,6 +101,11 @@ def test_a_failed_test_fails_its_cell_alone_with_no_link_to_blame(ran):
     assert (ran.code, blame(cell(ran, sharing="mig"))) == (1, (None, "test-failed"))
     assert [each["verdict"] for each in ran.cells.values()].count("qualified") == 4
     assert ElementTree.parse(ran.results / "junit.xml").getroot().get("failures") == "1"
+
+
+def test_suites_that_cost_pods_run_only_on_request(ran):
+    files = [test["id"].partition(".py")[0] for test in cell(ran, nodes=2)["tests"]]
+    assert [files.count(f"test_{suite}") for suite in SUITES] == [0, 1, 0, 1, 2, 0, 0]
 
 
 def test_each_cell_gets_one_cluster(ran):

@@ -78,7 +78,7 @@ def _not_tested(tests: Sequence[TestResult], asked: list[str]) -> list[str]:
     skipped = {test.id.partition(".py")[0] for test in tests if test.outcome == "skipped"}
     names = []
     for suite in SUITES:
-        whole = suite in (*asked, "versions") or "all" in asked  # `versions` is all passive
+        whole = suite in (*asked, "versions") or "all" in asked  # all of `versions` always runs
         if f"test_{suite}" not in judged:
             names.append(suite)
         elif f"test_{suite}" in skipped or not whole:
