@@ -42,14 +42,14 @@ def plan_cell(entry: Entry) -> Planned:
     given = entry.cell
     provisioner = load_provisioner(given.provisioner)
     defaults = {
-        key: value for key, value in provisioner.defaults.items() if key not in given.model_fields_set
+        key: value for key, value in provisioner.defaults(given).items() if key not in given.model_fields_set
     }
     cell = given.model_copy(update=defaults)
     if cell.pod_overlay:
         load_overlay(Path(cell.pod_overlay))
     findings = provisioner.review(cell)
     if provisioner.keys >= INSTALL_KEYS:
-        findings += review_stack(cell, provisioner.fake_hardware)
+        findings += review_stack(cell, provisioner.is_fake(cell))
     explained = {finding.key for finding in findings}
     findings += [
         Finding(
@@ -75,7 +75,7 @@ def runnable(planned: Sequence[Planned], require_real: bool = False) -> list[Cel
                 message = f"{finding.summary} {finding.fix}"
                 origin = each.entry.origins.get(finding.key)
                 raise origin.error(message) if origin else InputError(f"cell {each.cell.id}: {message}")
-        if require_real and load_provisioner(each.cell.provisioner).fake_hardware:
+        if require_real and load_provisioner(each.cell.provisioner).is_fake(each.cell):
             raise InputError(
                 f"real hardware is required, but cell {each.cell.id} uses the "
                 f"{each.cell.provisioner} provisioner, whose GPUs are fake."

@@ -1,25 +1,27 @@
 """What a provisioner must do. Provisioners register under the entry point group `gpuqual.provisioners`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
 
 from gpuqual.errors import InputError, suggest
+from gpuqual.links import Link
 
 if TYPE_CHECKING:
     from gpuqual.journal import Journal
+    from gpuqual.kube.objects import Fleet
     from gpuqual.matrix.cell import Cell
+    from gpuqual.results.model import Change
     from gpuqual.stacks.releases import Release
 
 _GROUP = "gpuqual.provisioners"
-# The keys of a provisioner whose clusters gpuqual may install on.
-INSTALL_KEYS = frozenset(
-    {"chart", "chart_repository", "chart_version", "values", "values_files", "helm", "setup", "image_has"}
-)
+CHART_KEYS = frozenset({"chart", "chart_repository", "chart_version", "values", "values_files"})
+# The keys of a provisioner whose clusters gpuqual may install on, and upgrade.
+INSTALL_KEYS = CHART_KEYS | {"helm", "setup", "image_has", "upgrade"}
 
 
 class Progress(Protocol):
@@ -29,13 +31,18 @@ class Progress(Protocol):
 
 @dataclass(frozen=True)
 class Finding:
-    """Something known to be wrong with a cell before it runs."""
+    """Something known to be wrong with a cell before it runs.
+
+    An error with a `link` dooms its own cell, and can be waived. One without is bad input, and stops the run.
+    """
 
     key: str
     cause: str
     summary: str
     fix: str
     severity: Literal["error", "warning"] = "error"
+    link: Link | None = None  # the one that would break
+    inconclusive: bool = False  # it says nothing about the candidate, as with quota
 
 
 @dataclass(frozen=True)
@@ -43,9 +50,41 @@ class Workspace:
     """What a run lends to one cell."""
 
     run_id: str
-    directory: Path  # private, and removed with the run
+    directory: Path  # private, and removed with the run. Its parent is shared by the run's cells
     journal: "Journal"
     progress: Progress
+    keep: bool = False  # leave the cluster, and its entries in the journal, for `gpuqual cleanup`
+    cells: tuple["Cell", ...] = ()  # all that the run will provision, this one too
+
+
+class Upgrader(Protocol):
+    """Upgrades a cluster in place."""
+
+    @property
+    def keys(self) -> frozenset[str]:
+        """The keys that it can change. An upgrade of any other compares two fresh clusters."""
+
+    def control_plane(self, cell: "Cell") -> None:
+        """Bring the control plane to the cell's version, and leave the nodes as they are."""
+
+    def nodes(self, cell: "Cell") -> "Provisioned":
+        """Replace the GPU nodes with the cell's."""
+
+
+@dataclass(frozen=True)
+class Machines:
+    """GPU machines that a cloud launched for one cell, in a cluster that has other nodes too."""
+
+    selector: str
+    count: int
+    look: "Callable[[], Fleet]"  # what the cloud knows of them now
+    gpus: int | None = None
+    vendor: str | None = None
+    kubernetes: str | None = None
+    images: tuple[str, ...] = ()  # they must have booted one of these
+    taints: tuple[str, ...] = ()
+    fenced: bool = False  # gpuqual cordons them, to keep others' pods off
+    retired: tuple[str, ...] = ()  # the provider ids of those that an upgrade replaces
 
 
 @dataclass(frozen=True)
@@ -54,23 +93,33 @@ class Provisioned:
 
     kubeconfig: Path | None  # None: as kubectl finds it
     context: str | None = None
-    owned: bool = False  # made for this cell, so gpuqual may change it
+    owned: bool = False  # made for this run, so gpuqual may change it
     node_names: tuple[str, ...] = ()  # the GPU machines launched, where their names are known
+    machines: Machines | None = None  # or else, where a cloud names them
     helm: Path | None = None
     distribution: str = ""  # where it bears on the stack's values, as k3s does
-    stand_in: "Callable[[Release], Release]" = lambda release: (
-        release
-    )  # where vendors' images can't be pulled
+    # Where vendors' images can't be pulled.
+    stand_in: "Callable[[Release], Release]" = lambda release: release
+    shared: Path | None = None  # a folder, if cells share this cluster. Its stack is then installed once
+    upgrader: Upgrader | None = None
+    computes: bool = True  # false where the GPUs are mocked in a way that runs no kernel
     notes: tuple[str, ...] = ()
+    facts: Mapping[str, str] = field(default_factory=dict)
+    differences: tuple["Change", ...] = ()  # of a canary, from what it copies
 
 
 class Provisioner(Protocol):
     keys: frozenset[str]  # the cell keys that it honours, beyond those that every cell has
-    defaults: Mapping[str, Any]
-    fake_hardware: bool
+    can_keep: bool  # its clusters can outlive the run
+
+    def defaults(self, cell: "Cell") -> Mapping[str, Any]:
+        """Values for the keys that the cell leaves out."""
+
+    def is_fake(self, cell: "Cell") -> bool:
+        """Whether the GPUs are known to be fake. Nodes' labels can say so too."""
 
     def review(self, cell: "Cell") -> list[Finding]:
-        """What is wrong with the cell. Creates nothing."""
+        """What is wrong with the cell. Creates nothing, and uses no network."""
 
     def prepare(self, cell: "Cell", progress: Progress) -> None:
         """Fetch what `provision` will need."""
@@ -80,6 +129,50 @@ class Provisioner(Protocol):
 
     def remove(self, leftover: Mapping[str, Any]) -> None:
         """Remove a thing that `provision` journalled. It may be gone already, or never have been made."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    """The most that a cell can use of one paid thing."""
+
+    what: str
+    count: int
+    hours: float
+    shared: str = ""  # cells with the same value here use one between them
+
+
+@dataclass(frozen=True)
+class Search:
+    """Where to look for what runs have left in a cloud."""
+
+    regions: tuple[str, ...] = ()
+    profile: str | None = None
+
+
+@dataclass(frozen=True)
+class Found:
+    """A thing that carries gpuqual's tags."""
+
+    run: str
+    expires: float
+    description: str
+    data: Mapping[str, Any]  # for `remove`
+
+
+@runtime_checkable
+class Cloud(Protocol):
+    """What a provisioner that spends money does besides."""
+
+    def expand(self, cell: "Cell") -> list["Cell"]:
+        """The cells that this one stands for, such as one for each of the newest images."""
+
+    def look_up(self, cell: "Cell") -> list[Finding]:
+        """What the cloud shows to be wrong with the cell. Creates nothing."""
+
+    def costs(self, cell: "Cell", online: bool) -> list[Cost]: ...
+
+    def find(self, search: Search) -> Iterable[Found]:
+        """In an order in which they can be removed."""
 
 
 @cache

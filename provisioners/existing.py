@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any
 
 from gpuqual.matrix.cell import Cell
@@ -16,8 +15,13 @@ class ExistingProvisioner:
     keys = frozenset(
         {"kubeconfig", "context", "selector", "min_coverage", "namespace", "probe_image", "registry_mirror"}
     )
-    defaults = MappingProxyType({"stack": "preinstalled", "timeout": 600.0})
-    fake_hardware = False  # unless its nodes say so
+    can_keep = True
+
+    def defaults(self, cell: Cell) -> Mapping[str, Any]:
+        return {"stack": "preinstalled", "timeout": 600.0}
+
+    def is_fake(self, cell: Cell) -> bool:
+        return False
 
     def review(self, cell: Cell) -> list[Finding]:
         from gpuqual.kube.config import resolve

@@ -202,4 +202,22 @@ class ResourceClaim:
         return {device.rpartition("/")[0] for device in self.devices}
 
 
+@dataclass(frozen=True, slots=True)
+class Instance:
+    """A machine, as its cloud tells of it."""
+
+    id: str  # the end of its node's provider id
+    facts: Mapping[str, str] = field(default_factory=dict)
+    texts: Mapping[str, str] = field(default_factory=dict)  # such as its console output, by file name
+
+
+@dataclass(frozen=True, slots=True)
+class Fleet:
+    """What a cloud knows of the machines that were asked of it."""
+
+    instances: tuple[Instance, ...] = ()
+    texts: Mapping[str, str] = field(default_factory=dict)  # of them all, such as why a launch failed
+    given_up: bool = False  # no more of them will join
+
+
 KubeObject = Node | Pod | DaemonSet | Event | NodeClaim | RuntimeClass | ResourceSlice | ResourceClaim

@@ -15,12 +15,14 @@ from gpuqual.matrix.fields import (
     ObjectName,
     OneOrMore,
     Repository,
+    Slug,
     Taint,
     Text,
     Version,
     if_text,
     one_of,
     shown_as,
+    to_gibibytes,
     to_seconds,
     to_share,
 )
@@ -41,6 +43,8 @@ Sharing = Literal["time-slicing", "mps", "mig", "partitions"]
 DISRUPTIVE = ("disruption", "remediation")
 Suite = Literal["isolation", "sharing", "dra", "health", "versions", "disruption", "remediation", "all"]
 SUITES = get_args(Suite)[:-1]
+NodeSource = Literal["node-group", "karpenter"]
+Simulator = Literal["gpuqual", "nvml-mock"]
 ImagePart = Literal["driver", "toolkit", "plugin", "nothing"]
 
 
@@ -110,20 +114,64 @@ class Cell(BaseModel):
     ) = None
     """What the node image already brings: driver, toolkit, plugin, or nothing."""
 
-    image: Text | None = None
-    """The node image: an alias, or an AMI id."""
-    image_family: Text | None = None
-    """The family of an image that is given by id."""
-    instance_type: Text | None = None
-    """The cloud instance type."""
-    region: Text | None = None
-    """The cloud region."""
-    cluster: Text | None = None
-    """An existing cloud cluster to add canary nodes to."""
-    user_data: str | None = None
-    """User data for the nodes. Results hold only its digest."""
     upgrade: dict[str, Any] | None = None
     """The keys that an upgrade changes."""
+    waive: Annotated[tuple[Slug, ...], OneOrMore, shown_as("array", "string")] = ()
+    """The causes of `gpuqual plan`'s findings that this cell runs in spite of."""
+    known_failure: Slug | None = None
+    """The cause that this cell is known to fail with. Another cause, or a pass, is flagged."""
+
+    image: Text | None = None
+    """The node image: an alias, perhaps with @RELEASE; an AMI id; or, with image_owner, a name pattern."""
+    image_family: Annotated[Text, if_text(str.lower)] | None = None
+    """How an image that is given by id or name boots: al2023, al2, bottlerocket, ubuntu or custom."""
+    image_owner: Annotated[Text, shown_as("string", "number")] | None = None
+    """Whose images a name pattern searches: an account id, self or amazon."""
+    image_newest: Annotated[int, Field(ge=1, le=32)] | None = None
+    """Makes a cell of each of this many newest images that the pattern matches."""
+    instance_type: Annotated[Text, if_text(str.lower)] | None = None
+    """The cloud instance type."""
+    region: Annotated[Text, if_text(str.lower)] | None = None
+    """The cloud region."""
+    profile: Text | None = None
+    """The AWS profile. By default, credentials are found as the AWS CLI finds them."""
+    zones: Annotated[tuple[Text, ...], OneOrMore, shown_as("array", "string")] = ()
+    """The availability zones to try, in order."""
+    capacity: Annotated[Text, if_text(str.lower)] | None = None
+    """on-demand, spot, or the id of a capacity reservation."""
+    volume_size: (
+        Annotated[int, Field(ge=1, le=65536), if_text(to_gibibytes), shown_as("integer", "string")] | None
+    ) = None
+    """GiB for the volume that holds images and pods."""
+    user_data: str | None = None
+    """User data for the nodes. Results hold only its digest."""
+    cluster: Text | None = None
+    """An existing cloud cluster to add canary nodes to."""
+    node_group: Text | None = None
+    """The cluster's node group that a canary copies."""
+    launch_template: Text | None = None
+    """A candidate launch template for a canary, as NAME:VERSION or ID:VERSION."""
+    node_role: Text | None = None
+    """The ARN of a canary's IAM role."""
+    subnets: Annotated[tuple[Text, ...], OneOrMore, shown_as("array", "string")] = ()
+    """The subnets that a canary may launch in."""
+    node_source: Annotated[NodeSource, one_of(NodeSource)] | None = None
+    """What launches the nodes."""
+    node_pool: ObjectName | None = None
+    """The cluster's Karpenter NodePool that a canary copies, with its EC2NodeClass."""
+    karpenter_version: ChartVersion | None = None
+    """The Karpenter release to install on a fresh cluster."""
+    karpenter_chart: Chart | None = None
+    """In place of Karpenter's own chart: an oci:// address, or a local path."""
+
+    node_image: ImageName | None = None
+    """The container image of kind's or k3s's nodes, in place of the one for the Kubernetes version."""
+    simulator: Annotated[Simulator, one_of(Simulator)] | None = None
+    """What fakes the GPUs on kind."""
+    host_gpus: bool | None = None
+    """Give k3s this machine's real GPUs."""
+    containerd_template: LocalPath | None = None
+    """A config.toml.tmpl or config-v3.toml.tmpl for k3s's nodes."""
 
     kubeconfig: LocalPath | None = None
     """The kubeconfig of an existing cluster. By default, as kubectl finds it."""
@@ -152,6 +200,15 @@ class Cell(BaseModel):
     def gpu_vendor(self) -> str:
         """The stated vendor, or else the stack's. With neither it is NVIDIA."""
         return self.vendor or ("amd" if self.stack.startswith("amd") else "nvidia")
+
+    def upgraded(self) -> "Cell":
+        """The cell as its upgrade leaves it."""
+        if not self.upgrade:
+            return self
+        changed = Cell.model_validate(self.upgrade)
+        # What describes one image says nothing of the next.
+        stale = dict.fromkeys(("image_owner", "image_family") if "image" in self.upgrade else ())
+        return self.model_copy(update=stale | {key: getattr(changed, key) for key in self.upgrade})
 
     def spec(self) -> dict[str, Any]:
         """The keys that have a value, as results show them: with no secret."""

@@ -51,6 +51,10 @@ def to_seconds(text: str) -> float | str:
     return float(match[1]) * {"s": 1, "m": 60, "h": 3600}[match[2]] if match else text
 
 
+def to_gibibytes(text: str) -> str:
+    return re.sub(r"(?i) ?Gi?B?$", "", text.strip())
+
+
 def to_share(text: str) -> float:
     """'75%', '75' and '0.75' are the same share. A bare '1' is everything, the safe reading."""
     try:
@@ -76,6 +80,9 @@ Version = Annotated[
 ]
 ObjectName = Annotated[Text, matching(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?", "a Kubernetes name")]
 Namespace = Annotated[Text, matching(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", "a namespace's name")]
+Slug = Annotated[
+    Text, if_text(str.lower), matching(r"[a-z0-9]+(-[a-z0-9]+)*", "a cause, such as al2-discontinued")
+]
 ImageName = Annotated[Text, matching(r"[A-Za-z0-9][-\w.:/@]*", "an image or registry name, with no scheme")]
 Taint = Annotated[Text, AfterValidator(_taint)]
 OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str | dict) else value)

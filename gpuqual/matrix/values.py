@@ -16,6 +16,7 @@ from gpuqual.provisioning import provisioner_names
 _PARTS: dict[str, type[BaseModel]] = {"workload": Workload, "setup": SetupStep, "expect": Expect}
 _EXPECTED = {
     "int": "a whole number",
+    "bool": "true or false",
     "float": "a number",
     "string": "one value",
     "tuple": "a list",

@@ -32,7 +32,7 @@ class Tested:
 
 
 def unstarted(cell: Cell) -> CellResult:
-    fake = load_provisioner(cell.provisioner).fake_hardware
+    fake = load_provisioner(cell.provisioner).is_fake(cell)
     return CellResult(id=cell.id, hardware="fake" if fake else "real", spec=cell.spec())
 
 

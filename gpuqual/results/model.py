@@ -85,6 +85,42 @@ class Phase(BaseModel):
     seconds: float
 
 
+class Change(BaseModel):
+    """None is for a thing that was not there."""
+
+    what: str
+    before: str | None
+    after: str | None
+
+    def __str__(self) -> str:
+        return f"{self.what}: {self.before or 'none'} -> {self.after or 'none'}"
+
+
+class Step(BaseModel):
+    """One state of a cluster that is upgraded."""
+
+    name: Literal["baseline", "control-plane", "nodes"]
+    verdict: Verdict
+    nodes: list[NodeResult]
+    diagnosis: Diagnosis | None
+    summary: str = ""
+    facts: dict[str, str] = {}  # the cell's, at this step
+    changes: list[Change] = []  # since the step before
+
+
+class Try(BaseModel):
+    """An earlier try of a cell that was tried again."""
+
+    verdict: Verdict
+    diagnosis: Diagnosis | None
+    seconds: float = 0
+
+
+class KnownFailure(BaseModel):
+    cause: str
+    outcome: Literal["as-known", "other-cause", "passed", "inconclusive"]
+
+
 class CellResult(BaseModel):
     id: str
     verdict: Verdict = "inconclusive"
@@ -97,9 +133,32 @@ class CellResult(BaseModel):
     not_tested: list[str] = []
     timeline: list[Phase] = []
     notes: list[str] = []
+    facts: dict[str, str] = {}  # of the cluster as a whole, such as its control plane and chart
+    differences: list[Change] = []  # of a canary, from what it copies
+    steps: list[Step] = []
+    tries: list[Try] = []
+    known_failure: KnownFailure | None = None
 
     def all_notes(self) -> list[str]:
         return list(dict.fromkeys([*self.notes, *(note for node in self.nodes for note in node.notes)]))
+
+
+class Compared(BaseModel):
+    """One cell, in a baseline and in a candidate. A verdict is None where the cell is absent."""
+
+    id: str
+    before: Verdict | None
+    after: Verdict | None
+    summary: str
+    diagnosis: Diagnosis | None = None
+    changes: list[Change] = []
+
+
+class Comparison(BaseModel):
+    regressions: list[Compared] = []
+    fixed: list[Compared] = []
+    changes: list[Compared] = []
+    inconclusive: list[Compared] = []  # it vanished, or was not judged this time
 
 
 class RunResult(BaseModel):
@@ -113,6 +172,10 @@ class RunResult(BaseModel):
     seconds: float = 0
     cells: list[CellResult]
     leftovers: list[str] = []  # what could not be removed
+    kept: list[str] = []  # what --keep left
+    matrix: list[str] = []  # the ids of all the matrix's cells, of which this run may be a part
+    comparison: Comparison | None = None  # with --baseline
+    shared: bool = False  # account ids, addresses and user data are stripped
 
 
 def overall(verdicts: Iterable[Verdict]) -> Verdict:

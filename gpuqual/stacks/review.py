@@ -8,11 +8,10 @@ from gpuqual.errors import InputError
 from gpuqual.kube.apply import read_manifest
 from gpuqual.kube.objects import Json
 from gpuqual.matrix.cell import Cell
-from gpuqual.provisioning import Finding
+from gpuqual.provisioning import CHART_KEYS, Finding
 from gpuqual.stacks.releases import AMD_SPEC, image_brings, own_values, setting, stack_releases, uses_dra
 
 OLDEST_DRA_MINOR = 32
-CHART_KEYS = ("chart", "chart_repository", "chart_version", "values", "values_files")
 _AMD_FORMS = {
     "driver.imageBuild.packageRepoURL": ("https?://.+", "a URL"),
     "driver.imageBuild.gpgKeyURL": ("https?://.+", "a URL"),
@@ -25,7 +24,7 @@ def review_stack(cell: Cell, fake_hardware: bool) -> Iterator[Finding]:
     """Raises InputError for a file that can't be read."""
     _read_files(cell)
     brings, releases = image_brings(cell), stack_releases(cell)
-    for key in CHART_KEYS:
+    for key in sorted(CHART_KEYS):
         if getattr(cell, key) and not releases:
             yield Finding(
                 key, "nothing-to-install", f"'{key}' is given, but this cell installs no chart.", "Remove it."

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any
 
 from gpuqual.errors import Inconclusive, suggest
@@ -30,8 +29,13 @@ _IMAGE_NOTE = "No image was booted. The nodes only start with the parts of the s
 
 class LocalProvisioner:
     keys = INSTALL_KEYS | {"image", "taints", "fault", "fault_nodes"}
-    defaults = MappingProxyType({"kubernetes": "1.34", "nodes": 1, "gpus": 1, "timeout": 60.0})
-    fake_hardware = True
+    can_keep = False
+
+    def defaults(self, cell: Cell) -> Mapping[str, Any]:
+        return {"kubernetes": "1.34", "nodes": 1, "gpus": 1, "timeout": 60.0}
+
+    def is_fake(self, cell: Cell) -> bool:
+        return True
 
     def review(self, cell: Cell) -> list[Finding]:
         return [Finding(key, "local-unsupported", summary, fix) for key, summary, fix in _objections(cell)]

@@ -1,0 +1,1 @@
+"""Runs over time and across machines: comparing, merging and baselines."""

@@ -1,0 +1,1 @@
+"""EKS: fresh clusters, and canary nodes in clusters that exist."""

@@ -1,0 +1,1 @@
+"""k3s, through testcontainers."""
