@@ -3,7 +3,7 @@
 import platform
 import sys
 
-from gpuqual.provisioners.local.programs.cache import program
+from gpuqual.provisioners.programs.cache import program
 
 from gpuqual.errors import Inconclusive
 

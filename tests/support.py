@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 
 import yaml
-from gpuqual.provisioners.local.programs.cache import program
+from gpuqual.provisioners.programs.cache import program
 from prefetch import PROGRAMS
 
 from gpuqual.errors import Inconclusive

@@ -8,8 +8,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from gpuqual.provisioners.local.programs.cache import cached, fetch
-from gpuqual.provisioners.local.programs.recipe import Official, Recipe
+from gpuqual.provisioners.programs.cache import cached, fetch
+from gpuqual.provisioners.programs.recipe import Official, Recipe
 
 from gpuqual.errors import Inconclusive
 

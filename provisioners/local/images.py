@@ -14,12 +14,12 @@ from typing import Any
 from gpuqual.probe.images import probe_image
 from gpuqual.provisioning import Progress
 
+from ..programs.cache import cached, open_to_all
+from ..programs.recipe import architecture
 from .elf import python_backed_library
 from .fakegpu.cuda import Cuda, Nvml
 from .fakegpu.hip import Hip, Hiprtc
 from .fakegpu.library import exported
-from .programs.cache import cached, open_to_all
-from .programs.recipe import architecture
 from .userland import ENVIRONMENT, Tree, interpreter, shared_libraries
 
 PAUSE_IMAGE = "localhost/gpuqual/pause:stand-in"
@@ -93,6 +93,7 @@ def _build(entry: Path, libraries: dict[str, Path], grpc: list[Path]) -> None:
         base.add_package(installed)
     for name in ("runc", "nvidia-container-runtime"):
         base.write(f"usr/bin/{name}", (_HERE / "sandbox/runtime.sh").read_bytes())
+    base.write("usr/bin/nvidia-ctk", "#!/bin/sh\necho NVIDIA Container Toolkit CLI version 0.0.0-stand-in\n")
     base.write("usr/bin/systemctl", _launcher("sandbox.systemctl", "systemctl"))
     base.write("usr/bin/modprobe", _launcher("sandbox.gpu", "modprobe"))
     base.write("usr/lib/nvidia/nvidia-smi", _launcher("fakegpu.nvidia_smi", "nvidia_smi"))

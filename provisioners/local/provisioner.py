@@ -76,8 +76,8 @@ def _folders(cell: Cell, progress: Progress) -> tuple[dict[str, Path], Path]:
             "Local clusters need Linux.",
             "Use a Linux virtual machine. `gpuqual check` works from here.",
         )
+    from ..programs.cache import program
     from .images import node_system
-    from .programs.cache import program
 
     versions = {"kubernetes": str(cell.kubernetes), "etcd": "", "containerd": "", "runc": "", "cni": ""}
     folders = {f"opt/{name}": program(name, version, progress) for name, version in versions.items()}
