@@ -8,7 +8,7 @@ from gpuqual.provisioners.programs.cache import program
 from gpuqual.errors import Inconclusive
 
 PROGRAMS = [
-    *(("kubernetes", version) for version in ("1.30", "1.32", "1.34")),
+    *(("kubernetes", version) for version in ("1.29", "1.30", "1.31", "1.32", "1.34")),
     ("kubectl", "1.34"),
     *((name, "") for name in ("etcd", "containerd", "runc", "cni")),
     *(("helm", version) for version in "34"),
