@@ -34,8 +34,8 @@ _COMMON_NAMES = re.compile(
 )
 
 _CLUSTER = re.compile(
-    r"(?:[:/]cluster/|:nodegroup/|--cluster(?:-name)?[ =]|cluster-name[=:] ?|bootstrap\.sh )([A-Za-z0-9][\w-]*)"
-    r"|(?<![\w-])([\w-]+)\.[\w-]+\.eksctl\.io\b(?!/)"
+    r"(?:[:/]cluster/|:nodegroup/|--cluster(?:-name)?[ =]|cluster-name[=:] ?|bootstrap\.sh )"
+    r"([A-Za-z0-9][\w-]*)|(?<![\w-])([\w-]+)\.[\w-]+\.eksctl\.io\b(?!/)"
 )
 _ENDPOINT = re.compile(
     r"(?i)\b(?:https?|wss?)://(?:[^\s/@]{1,200}@)?([a-z0-9][\w.-]*\w)"
@@ -56,7 +56,8 @@ _NODE_PATH = re.compile(
     r"|home/kubernetes)/"
 )
 _QUOTED_USER_DATA = re.compile(
-    r"""(?im)((?:user[-_]?data(?:\.\w+)*\\?["']?[:=]|^[ |]*(?:\S+ )?user data:) *)(?!\[user-data-\d+\]$)(\S.*)"""
+    r"""(?im)((?:user[-_]?data(?:\.\w+)*\\?["']?[:=]|^[ |]*(?:\S+ )?user data:) *)"""
+    r"(?!\[user-data-\d+\]$)(\S.*)"
 )
 
 
