@@ -115,8 +115,25 @@ class RunDirectory:
         self.release()
         return remaining
 
+    def keep(self) -> list[str]:
+        """Leaves all that is journalled for `cleanup`, and says what that is."""
+        kept = [leftover.description for leftover in self.journal.read()[0]]
+        self.release() if kept else self.close()
+        return kept
+
     def release(self) -> None:
         self._lock.close()
+
+
+def is_live(run_id: str) -> bool:
+    """Whether a run of this id is going on this machine."""
+    try:
+        RunDirectory(state_dir() / "runs" / Path(run_id).name).release()
+    except BlockingIOError:
+        return True
+    except OSError:
+        pass
+    return False
 
 
 def dead_runs() -> Iterator[RunDirectory]:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import yaml
 
+from gpuqual.kube.plain import LOADER
 from gpuqual.links import Link
 
 DATA = Path(__file__).with_name("data")
@@ -22,6 +23,7 @@ OWNER_LABEL = "gpuqual/owner"
 PROBE_LABEL = "gpuqual/probe"
 
 INSTANCE_TYPE_LABEL = "node.kubernetes.io/instance-type"
+REGISTRARS = ("plugin", "dra")  # the roles of the components that register GPUs
 
 TaintKind = Literal["cordon", "leaving", "pressure", "remediation", "startup", "reserved"]
 
@@ -41,7 +43,7 @@ def load(name: str) -> Any:
 
 
 def parse_yaml(text: str) -> Any:
-    return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    return yaml.load(text, LOADER)
 
 
 @lru_cache(4096)

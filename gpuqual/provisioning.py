@@ -75,7 +75,7 @@ class Upgrader(Protocol):
 class Machines:
     """GPU machines that a cloud launched for one cell, in a cluster that has other nodes too."""
 
-    selector: str
+    selector: str  # with none, a node is one of them if its provider id is an instance's
     count: int
     look: "Callable[[], Fleet]"  # what the cloud knows of them now
     gpus: int | None = None
@@ -84,7 +84,6 @@ class Machines:
     images: tuple[str, ...] = ()  # they must have booted one of these
     taints: tuple[str, ...] = ()
     fenced: bool = False  # gpuqual cordons them, to keep others' pods off
-    retired: tuple[str, ...] = ()  # the provider ids of those that an upgrade replaces
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from gpuqual.files import write_atomically
 from gpuqual.matrix.cell import Cell
-from gpuqual.provisioning import Progress
+from gpuqual.provisioning import Finding, Progress
 from gpuqual.results.model import CellResult
 
 
@@ -22,6 +22,13 @@ class Options(BaseModel):
     rules: tuple[Path, ...] = ()
     inspect_host: bool = False
     allow_disruption: bool = False
+    keep: bool = False
+    findings: dict[str, list[Finding]] = {}  # by cell
+
+    def doom(self, cell: Cell) -> Finding | None:
+        """Why the cell is not to be provisioned."""
+        errors = [finding for finding in self.findings.get(cell.id, []) if finding.severity == "error"]
+        return min(errors, key=lambda finding: finding.inconclusive, default=None)
 
 
 class Run(BaseModel):

@@ -1,4 +1,4 @@
-"""Version constraints, for drivers and kernels, whose numbers follow no standard."""
+"""Versions and constraints on them. Those of drivers and kernels follow no standard."""
 
 import operator
 import re
@@ -22,3 +22,8 @@ def meets(version: str, constraint: str) -> bool:
         if not actual or not _COMPARE.get(relation, operator.eq)(actual[: len(numbers)], numbers):
             return False
     return True
+
+
+def minor(kubernetes: str | None) -> int:
+    """34 for 1.34 or 1.34.3, and 0 for none."""
+    return int(kubernetes.split(".")[1]) if kubernetes else 0

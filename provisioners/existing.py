@@ -47,7 +47,9 @@ class ExistingProvisioner:
         yield Provisioned(Path(cell.kubeconfig) if cell.kubeconfig else None, cell.context)
 
     def remove(self, leftover: Mapping[str, Any]) -> None:
-        """What a run leaves on such a cluster is its probes."""
+        """What a run leaves on such a cluster is its probes, or a disruptive suite's patch."""
+        from gpuqual.kube.undo import reconnect, undo
         from gpuqual.probe.launcher import remove_probes
 
-        remove_probes(leftover)
+        with reconnect(leftover) as api:
+            (undo if "patch" in leftover else remove_probes)(api, leftover)

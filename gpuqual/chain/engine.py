@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
@@ -12,7 +12,7 @@ from gpuqual.chain.logs import Logs
 from gpuqual.chain.observer import Observer
 from gpuqual.chain.outcome import Chain, name_some
 from gpuqual.chain.probes import Probes
-from gpuqual.chain.roster import Roster
+from gpuqual.chain.roster import NO_FLEET, Roster
 from gpuqual.chain.views import Views, worth_reading
 from gpuqual.chain.waiting import BRIEF_SECONDS
 from gpuqual.diagnosis.catalog import Catalog
@@ -20,6 +20,7 @@ from gpuqual.diagnosis.clue import UNKNOWN, Patience
 from gpuqual.diagnosis.view import Expectation, View, Wanted
 from gpuqual.errors import Inconclusive
 from gpuqual.kube.api import Api
+from gpuqual.kube.objects import Fleet
 from gpuqual.kube.state import EVERY_NODE
 from gpuqual.links import Link, position
 from gpuqual.probe.launcher import Launcher
@@ -57,6 +58,7 @@ class Engine:
     wanted: Wanted
     progress: Progress
     parallel_probes: int = 100
+    look: Callable[[], Fleet] = lambda: NO_FLEET
     standings: dict[str, Standing] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -64,6 +66,7 @@ class Engine:
         self._logs = Logs(self.api, self._executor, self.observer.touch)
         self.probes = Probes(self.launcher, self.observer, self._logs, self._executor)
         self._roster = Roster(self.wanted)
+        self._fleet = NO_FLEET
         self.expected: dict[str, Expectation] = {}
         self._probing: set[str] = set()
         self._final: set[str] = set()  # probed and judged: nothing that happens later changes that
@@ -100,9 +103,11 @@ class Engine:
         )
 
     def judge(self, changed: set[str], machines_changed: bool) -> None:
+        if (fleet := self.look()) != self._fleet:
+            self._fleet, machines_changed = fleet, True
         with self.observer.lock:
             if machines_changed:
-                before, self.expected = self.expected, self._roster.update(self.observer.state)
+                before, self.expected = self.expected, self._roster.update(self.observer.state, fleet)
                 changed = changed | {name for name, each in self.expected.items() if before.get(name) != each}
                 self.standings = {
                     name: each for name, each in self.standings.items() if name in self.expected
@@ -132,7 +137,16 @@ class Engine:
             for container in worth_reading(pod):
                 if text := self._logs.known(pod, container).text:
                     logs.setdefault(pod.key, {})[container.name] = text
-        return views.of(self.expected[name], logs, {}, self.launcher.owns)
+        return views.of(self.expected[name], logs, self._from_the_cloud(name), self.launcher.owns)
+
+    def _from_the_cloud(self, name: str) -> dict[str, str]:
+        """A launch that failed, or a stumble during boot, says nothing of a node that is now Ready."""
+        node, instance = self.observer.state.nodes.get(name), self.expected[name].instance
+        if node and node.ready:
+            return {}
+        own = next((each.texts for each in self._fleet.instances if each.id == instance), {})
+        texts = {**own, **({} if node else self._fleet.texts)}
+        return {f"host/{name}/{file}": text for file, text in texts.items()}
 
     def _record(self, name: str, view: View, attempts: list[Attempt]) -> None:
         judgement = judge(view, attempts)

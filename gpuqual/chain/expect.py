@@ -1,7 +1,7 @@
 """Which machines should have GPUs, and how many. Never from `allocatable` alone: a broken node has none."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from gpuqual import knowledge
@@ -27,7 +27,7 @@ def expect(
     machines = [
         (name, nodes.get(name), claim_of.get(name)) for name in sorted(nodes.keys() | claim_of.keys())
     ]
-    reason = "the selector" if wanted.selected else ""
+    reason = "the cell" if wanted.launched else "the selector" if wanted.selected else ""
     everyone = [_expectation(wanted, *machine, reason) for machine in machines]
     found = {each.name: each for each in everyone if each.source}
     if not found and (wanted.gpus or wanted.vendor) and not wanted.owned:
@@ -39,12 +39,16 @@ def expect(
     return _compared_with_peers(found, nodes)
 
 
-def with_placeholders(wanted: Wanted, found: dict[str, Expectation]) -> dict[str, Expectation]:
-    """Stands in for the machines that were expected and never seen."""
+def with_placeholders(
+    wanted: Wanted, found: dict[str, Expectation], unjoined: Sequence[str]
+) -> dict[str, Expectation]:
+    """Stands in for the machines that were expected and never seen: by their instances' ids, if known."""
     missing = 0 if wanted.gpus == 0 else (wanted.nodes or 0) - len(found)
     source = f"{wanted.nodes} nodes were expected, and {len(found)} found"
-    names = (f"missing-node-{number}" for number in range(1, missing + 1))
-    return found | {name: _expectation(wanted, name, None, None, source) for name in names}
+    names = [*unjoined, *(f"missing-node-{number}" for number in range(1, missing + 1))][: max(missing, 0)]
+    return found | {
+        name: replace(_expectation(wanted, name, None, None, source), instance=name) for name in names
+    }
 
 
 def _expectation(

@@ -15,7 +15,8 @@ def node_clue(view: View) -> Clue | None:
     node, catalog = view.node, view.catalog
     if view.expected.vanished:
         return catalog.clue("node-vanished")
-    if (node and node.deleting) or (view.claim and view.claim.deleting) or view.taints("leaving"):
+    claim_leaving = view.claim and view.claim.deleting and (node or not view.wanted.launched)
+    if (node and node.deleting) or claim_leaving or view.taints("leaving"):
         return catalog.clue("node-leaving", evidence=[f"taint {taint}" for taint in view.taints("leaving")])
     if not node:
         return _explained(
@@ -30,6 +31,10 @@ def node_clue(view: View) -> Clue | None:
     if wanted and not f"{kubelet.lstrip('v').partition('-')[0].partition('+')[0]}.".startswith(f"{wanted}."):
         detail = f"Its kubelet is {kubelet}, and {wanted} was asked for."
         return catalog.clue("wrong-kubernetes-version", detail, [f"kubeletVersion: {kubelet}"])
+    booted, asked = view.expected.facts.get("image"), view.wanted.images
+    if booted and asked and booted not in asked:
+        detail = f"It booted {booted}, and {' or '.join(asked)} was asked for."
+        return catalog.clue("wrong-image", detail, [f"instance {view.expected.instance}: {booted}"])
     return None
 
 
@@ -50,12 +55,16 @@ def _explained(view: View, state: Clue) -> Clue:
     known = [each for each in view.catalog.match(texts) if each.kind != "symptom" and each.cause != UNKNOWN]
     clue = best(each for each in known if each.link == "node" and each.cause != state.cause) or state
     # Only a failed boot makes a driver's error decisive: on its own, it does not keep a machine out.
-    return why_it_never_joined(clue, known) if clue is not state else state
+    clue = why_it_never_joined(clue, known) if clue is not state or view.expected.given_up else state
+    if not view.expected.given_up:
+        return clue
+    said = telling_lines("\n".join(view.host.values())) if clue.kind == "state" else []
+    return replace(clue, evidence=tuple(dict.fromkeys([*clue.evidence, *said])), patience=Patience.NONE)
 
 
 def resource_clue(view: View, node: Node, pools: list[Pool]) -> Clue | None:
     catalog, expected = view.catalog, view.expected
-    plugins = [pod for pod in view.stack if pod.role in ("plugin", "dra")]
+    plugins = [pod for pod in view.stack if pod.registers]
     units = [str(pool) for pool in pools]
     if view.wanted.install_error:
         return _install_failure(view)
@@ -124,9 +133,22 @@ def taint_clue(view: View, node: Node) -> Clue | None:
             return view.catalog.clue(
                 cause, f"The node has the taint {taints[0]}.", [f"taint {t}" for t in taints]
             )
-    if node.cordoned or view.taints("cordon"):
+    if (node.cordoned and not view.wanted.fenced) or view.taints("cordon"):
         return view.catalog.clue("node-cordoned", evidence=["spec.unschedulable is true"])
     if taints := view.taints("startup"):
         detail = f"The taint {taints[0]} has not been removed."
         return view.catalog.clue("startup-taint-stuck", detail, [f"taint {taint}" for taint in taints])
+    if view.wanted.launched and view.claim and view.claim.progress[-1:] != ["Initialized"]:
+        return view.catalog.clue("nodeclaim-not-initialized")
     return None
+
+
+def with_karpenter_s_account(view: View, clue: Clue) -> Clue:
+    """Why the NodeClaim is not Initialized: a resource that is not registered, or a taint that stays."""
+    waiting = view.claim.conditions.get("Initialized") if view.claim and view.node else None
+    if not view.claim or not waiting or waiting.status == "True" or clue.link in ("node", "smi", "compute"):
+        return clue
+    line = f"NodeClaim {view.claim.name}: {waiting}"
+    if clue.cause == UNKNOWN and clue.link == "resource" and waiting.reason == "ResourceNotRegistered":
+        return view.catalog.clue("resource-not-registered", evidence=[line, *clue.evidence])
+    return replace(clue, evidence=(*clue.evidence, line))

@@ -5,7 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gpuqual.chain.attempt import Attempt
-from gpuqual.chain.inspection import missing_gpus, node_clue, resource_clue, taint_clue
+from gpuqual.chain.inspection import (
+    missing_gpus,
+    node_clue,
+    resource_clue,
+    taint_clue,
+    with_karpenter_s_account,
+)
 from gpuqual.chain.pools import Pool, pools_in, registered_gpus
 from gpuqual.chain.probing import Probing, probing
 from gpuqual.chain.waiting import is_booting, patience_for
@@ -46,7 +52,9 @@ def judge(view: View, attempts: Sequence[Attempt] = ()) -> Judgement:
         elif not clue:
             proven.add("resource")
             clue = taint_clue(view, node)
-    if not clue:
+    if clue:
+        clue = with_karpenter_s_account(view, clue)
+    else:
         probed = [
             probing(view, pool, [a for a in attempts if a.request.resource == pool.resource])
             for pool in pools
@@ -70,7 +78,7 @@ def judge(view: View, attempts: Sequence[Attempt] = ()) -> Judgement:
 
 def _proven_by_registration(view: View, pools: list[Pool]) -> set[Link]:
     """A plugin that is up has just seen the GPUs, and NVIDIA's needs the runtime to do so."""
-    plugins = [pod for pod in view.stack if pod.role in ("plugin", "dra")]
+    plugins = [pod for pod in view.stack if pod.registers]
     if not plugins or not all(pod.settled for pod in plugins) or not any(pool.allocatable for pool in pools):
         return set()
     return {"driver", "runtime"} if pools[0].vendor == "nvidia" and not pools[0].dra else {"driver"}
@@ -147,10 +155,11 @@ def _result(
     coverage: Coverage,
 ) -> NodeResult:
     expected, node = view.expected, view.node
-    facts: dict[str, object] = dict(node.facts) if node else {}
+    facts: dict[str, object] = {**expected.facts, **(node.facts if node else {})}
     known = {
         "instance_type": node and node.labels.get(INSTANCE_TYPE_LABEL),
         "vendor": expected.vendor or next((pool.vendor for pool in pools), None),
+        "nodeclaim": view.claim and ", ".join(view.claim.progress),
         "resources": {pool.resource: pool.allocatable for pool in pools},
         "sharing": next(
             (pool.slicing or pool.sharing for pool in pools if pool.slicing or pool.sharing), None

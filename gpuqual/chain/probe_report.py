@@ -148,6 +148,8 @@ def _health_clue(view: View, gpus: list[Gpu]) -> Clue | None:
 
 
 def _compute_clue(view: View, pool: Pool, report: Report, gpus: list[Gpu], devices: int) -> Clue | None:
+    if not view.wanted.computes:
+        return view.catalog.clue("compute-not-run")
     if wrong := [each for each in report.computed if each.wrong]:
         evidence = [
             f"GPU {each.address}: {each.wrong} of {each.checked} results are wrong: {each.example}"

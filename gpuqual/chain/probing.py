@@ -9,10 +9,12 @@ from gpuqual.chain.probe_pod import judge_attempt
 from gpuqual.chain.probe_report import runtime_class_on_offer
 from gpuqual.diagnosis.clue import Clue, Patience, best
 from gpuqual.diagnosis.view import View
+from gpuqual.kube.objects import Taint
 from gpuqual.probe.job import Request
 
 MAX_ROUNDS = 5
 _MAX_SINGLE_PODS = 16
+_CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ def first_request(view: View, pool: Pool) -> Request:
         resource=pool.resource,
         units=1 if pool.one_unit_each else pool.free,
         user_assigned=distribution == "openshift",
-        tolerated=tuple(view.taints("reserved")),
+        tolerated=tuple(dict.fromkeys([*view.taints("reserved"), *[_CORDON] * view.wanted.fenced])),
         runtime_class=view.wanted.runtime_class
         or (runtime_class_on_offer(view) if expects_class and plugin_has_one else ""),
     )

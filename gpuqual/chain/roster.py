@@ -4,7 +4,10 @@ from dataclasses import replace
 
 from gpuqual.chain.expect import expect, with_placeholders
 from gpuqual.diagnosis.view import Expectation, Wanted
+from gpuqual.kube.objects import Fleet
 from gpuqual.kube.state import ClusterState
+
+NO_FLEET = Fleet()
 
 
 class Roster:
@@ -13,8 +16,8 @@ class Roster:
         self._seen: dict[str, Expectation] = {}  # those that have existed, as a node or as a NodeClaim
         self._at_start: set[str] | None = None
 
-    def update(self, state: ClusterState) -> dict[str, Expectation]:
-        found = expect(self._wanted, state.nodes, state.claims)
+    def update(self, state: ClusterState, fleet: Fleet = NO_FLEET) -> dict[str, Expectation]:
+        found = self._find(state, fleet)
         joined_as = {claim.name: claim.node for claim in state.claims.values() if claim.node}
         if self._at_start is None:
             self._at_start = {*state.nodes, *state.claims}
@@ -22,7 +25,8 @@ class Roster:
         if not self._wanted.owned and not self._wanted.nodes:  # or an autoscaler could keep it going for ever
             found = {name: each for name, each in found.items() if name in self._at_start}
 
-        present = {*state.nodes, *(state.claims.keys() - joined_as.keys())}
+        # A NodeClaim of ours that goes before it joins has failed, which is not to vanish.
+        present = {*state.nodes, *(() if self._wanted.launched else state.claims.keys() - joined_as.keys())}
         # A node is not let off by losing the label or the resource that marked it.
         earlier = {
             name: each if name in present else replace(each, vanished=True)
@@ -30,4 +34,36 @@ class Roster:
             if name not in joined_as or joined_as[name] == name
         }
         self._seen = earlier | {name: each for name, each in found.items() if name in present}
-        return with_placeholders(self._wanted, dict(sorted((found | self._seen).items())))
+        found = dict(sorted((found | self._seen).items()))
+        joined = {each.instance for each in found.values()}
+        unjoined = [each.id for each in fleet.instances if each.id not in joined]
+        return _with_facts(with_placeholders(self._wanted, found, unjoined), fleet)
+
+    def _find(self, state: ClusterState, fleet: Fleet) -> dict[str, Expectation]:
+        ids = {each.id for each in fleet.instances}
+        if not ids and not self._wanted.launched:
+            return expect(self._wanted, state.nodes, state.claims)
+        instance_of = {claim.node or claim.name: claim.instance for claim in state.claims.values()}
+        instance_of |= {
+            name: name if name in ids else node.instance or instance_of.get(name, "")
+            for name, node in state.nodes.items()
+        }
+        ours = {
+            name for name, instance in instance_of.items() if instance in ids or not self._wanted.launched
+        }
+        nodes = {name: node for name, node in state.nodes.items() if name in ours}
+        claims = {name: claim for name, claim in state.claims.items() if (claim.node or name) in ours}
+        return {
+            name: replace(each, instance=instance_of.get(name, name))
+            for name, each in expect(self._wanted, nodes, claims).items()
+        }
+
+
+def _with_facts(found: dict[str, Expectation], fleet: Fleet) -> dict[str, Expectation]:
+    if fleet == NO_FLEET:
+        return found
+    facts = {each.id: each.facts for each in fleet.instances}
+    return {
+        name: replace(each, facts=facts.get(each.instance, {}), given_up=fleet.given_up)
+        for name, each in found.items()
+    }

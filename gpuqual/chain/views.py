@@ -49,6 +49,6 @@ class Views:
 
 def worth_reading(pod: Pod) -> list[Container]:
     """A plugin can be ready and yet have found nothing. Any other pod matters only where it is stuck."""
-    if pod.role in ("plugin", "dra") and pod.settled:
+    if pod.registers and pod.settled:
         return [container for container in pod.containers if not container.init]
     return [pod.stuck_at] if pod.component and pod.stuck_at and not pod.settled else []

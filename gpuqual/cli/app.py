@@ -55,6 +55,7 @@ AllowDisruption = Annotated[
         "--allow-disruption", help="On a cluster that exists, let suites restart services and drain a node."
     ),
 ]
+Yes = Annotated[bool, Option("--yes", help="Agree to what the run costs, and don't ask.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else.")]
 Mirror = Annotated[
     str | None,
@@ -98,12 +99,22 @@ def run(
     inspect_host: InspectHost = False,
     suite: Suites = None,
     allow_disruption: AllowDisruption = False,
+    yes: Yes = False,
+    keep: Annotated[bool, Option("--keep", help="Leave the clusters, until `gpuqual cleanup`.")] = False,
 ) -> None:
     """Provision each cell, install its stack, test it, report, and remove it."""
     from gpuqual.cli.qualify import Common, run_matrix
 
     common = Common(
-        results, tests or [], require_real, rules or [], inspect_host, suite or [], allow_disruption
+        results,
+        tests or [],
+        require_real,
+        rules or [],
+        inspect_host,
+        suite or [],
+        allow_disruption,
+        yes,
+        keep,
     )
     raise typer.Exit(run_matrix(paths or [], cells or [], workers, common))
 
@@ -216,7 +227,7 @@ def plan(
     """List the cells, and what is known to be wrong with each. It creates nothing."""
     from gpuqual.cli.plan import show_plan
 
-    raise typer.Exit(show_plan(matrix, cells or [], as_json))
+    raise typer.Exit(show_plan(matrix, cells or [], as_json, offline))
 
 
 @app.command()
@@ -226,19 +237,32 @@ def up(
     ],
     matrix: Matrix = None,
     cells: Cells = None,
+    yes: Yes = False,
 ) -> None:
     """Keep one cell's cluster, with its stack, until interrupted."""
     from gpuqual.cli.up import keep_cluster
 
-    raise typer.Exit(keep_cluster(matrix, cells or [], kubeconfig))
+    raise typer.Exit(keep_cluster(matrix, cells or [], kubeconfig, yes))
 
 
 @app.command()
-def cleanup(yes: Annotated[bool, Option("--yes", help="Remove it.")] = False) -> None:
+def cleanup(
+    yes: Annotated[bool, Option("--yes", help="Remove it.")] = False,
+    run: Annotated[
+        str | None, Option(metavar="ID", help="Only this run's: from its journal or, with none, by its tags.")
+    ] = None,
+    expired: Annotated[bool, Option("--expired", help="Every expired run's, by their tags.")] = False,
+    regions: Annotated[
+        list[str] | None,
+        Option("--region", metavar="NAME", help="Where to look for tags. By default the profile's."),
+    ] = None,
+    profile: Annotated[str | None, Option(metavar="NAME", help="The AWS profile to look with.")] = None,
+) -> None:
     """List what runs have left behind. Runs that are still going are spared."""
-    from gpuqual.cli.chores import clean_up
+    from gpuqual.cli.cleanup import clean_up
+    from gpuqual.provisioning import Search
 
-    raise typer.Exit(clean_up(yes))
+    raise typer.Exit(clean_up(yes, run, expired, Search(tuple(regions or ()), profile)))
 
 
 @app.command()
@@ -265,6 +289,14 @@ def rbac(
     from gpuqual.cli.chores import print_rbac
 
     print_rbac(namespace)
+
+
+@app.command()
+def iam() -> None:
+    """Print the least IAM policy that the eks provisioner needs."""
+    from gpuqual.files import manifest
+
+    print(manifest("eks/iam-policy.json").read_text(), end="")
 
 
 @app.command()

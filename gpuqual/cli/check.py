@@ -18,13 +18,14 @@ from gpuqual.planning import plan_cell, runnable
 
 
 def check_cluster(given: Mapping[str, Any], dry_run: bool, common: Common) -> int:
-    (cell,) = runnable([plan_cell(Entry(_cell(given), {}))])
+    planned = [plan_cell(Entry(_cell(given), {}))]
+    (cell,) = runnable(planned)
     if dry_run:
         from gpuqual.cli.dry_run import show_dry_run
 
         return show_dry_run(cell, common.require_real)
     _log_in(cell)
-    return qualify([cell], 0, common)
+    return qualify(planned, 0, common)
 
 
 def _cell(given: Mapping[str, Any]) -> Cell:

@@ -1,4 +1,4 @@
-"""The small commands: `cleanup`, `fetch`, `images` and `rbac`."""
+"""The small commands: `fetch`, `images` and `rbac`."""
 
 from functools import partial
 from pathlib import Path
@@ -9,44 +9,19 @@ from pydantic import ValidationError
 from gpuqual.cli.progress import Display
 from gpuqual.errors import InputError
 from gpuqual.files import cache_dir, manifest
-from gpuqual.journal import dead_runs
 from gpuqual.matrix.cell import Cell
 from gpuqual.matrix.values import describe
 from gpuqual.planning import plan, runnable
 from gpuqual.probe.images import pinned_images, probe_image
 from gpuqual.provisioning import load_provisioner
-from gpuqual.redact import redact
-from gpuqual.signals import undisturbed
-
-
-def clean_up(remove: bool) -> int:
-    found = remaining = 0
-    for run in dead_runs():
-        leftovers, problems = run.journal.read()
-        for line in [each.description for each in leftovers] + problems or ["its private folder"]:
-            print(f"run {run.id}: {line}")
-            found += 1
-        if remove:
-            with undisturbed():
-                for problem in run.close():
-                    print(
-                        redact(f"run {run.id}: not removed: {problem} To give up on it, delete {run.path}.")
-                    )
-                    remaining += 1
-    if not found:
-        print("Nothing is left behind.")
-    else:
-        print(
-            f"Removed {found - remaining} of {found}." if remove else "`gpuqual cleanup --yes` removes these."
-        )
-    return 3 if remaining else 0
 
 
 def fetch_programs(matrix: Path | None) -> None:
     cells = runnable(plan(matrix))
     with Display() as display:
         for cell in cells:
-            load_provisioner(cell.provisioner).prepare(cell, partial(display.tell, cell.id))
+            for state in (cell, cell.upgraded()):
+                load_provisioner(cell.provisioner).prepare(state, partial(display.tell, cell.id))
             display.tell(cell.id, "done")
     print(f"The cache at {cache_dir()} has what these {len(cells)} cells need.")
 

@@ -22,7 +22,7 @@ def show_dry_run(cell: Cell, require_real: bool) -> int:
     )
     try:
         bench.open()
-        engine = bench.new_engine()
+        engine = bench.connection.new_engine()
         engine.judge({EVERY_NODE}, machines_changed=True)
     finally:
         bench.close()

@@ -9,12 +9,15 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
+from gpuqual.cli.fallback import built_in_matrix
 from gpuqual.cli.progress import Display
+from gpuqual.cli.spending import confirm_spending
 from gpuqual.diagnosis.catalog import load_catalog
 from gpuqual.errors import GpuqualError, InputError, suggest
 from gpuqual.files import manifest
-from gpuqual.matrix.cell import SUITES, Cell
-from gpuqual.planning import plan, require_leave, runnable
+from gpuqual.matrix.cell import SUITES
+from gpuqual.matrix.expand import load_matrix
+from gpuqual.planning import Planned, chosen, costs, expanded, plan_entries, require_leave, runnable
 from gpuqual.plugin import OPTIONS
 from gpuqual.plugin.activate import CONTROLLER
 from gpuqual.plugin.controller import Controller
@@ -36,6 +39,8 @@ class Common:
     inspect_host: bool
     suites: list[str]
     allow_disruption: bool
+    yes: bool = False
+    keep: bool = False
 
 
 def run_matrix(paths: list[Path], globs: list[str], workers: int | None, common: Common) -> int:
@@ -43,16 +48,18 @@ def run_matrix(paths: list[Path], globs: list[str], workers: int | None, common:
     matrices = [path for path in paths if path not in tests]
     if len(matrices) > 1:
         raise InputError(f"{matrices[1]}: give one matrix. A file of tests has a name that ends in .py.")
-    cells = runnable(plan(matrices[0] if matrices else None, globs), common.require_real)
-    return qualify(cells, workers, replace(common, tests=[*tests, *common.tests]))
+    entries = load_matrix(matrices[0]) if matrices else built_in_matrix()
+    planned = plan_entries(chosen(expanded(entries, online=True), globs), online=True)
+    return qualify(planned, workers, replace(common, tests=[*tests, *common.tests]))
 
 
-def qualify(cells: list[Cell], workers: int | None, common: Common) -> int:
+def qualify(planned: list[Planned], workers: int | None, common: Common) -> int:
+    cells = runnable(planned, common.require_real)
     for path in common.tests:
         if not path.is_dir() and not (path.is_file() and path.suffix == ".py"):
             raise InputError(f"{path}: not a Python file or a folder of tests.")
     cells = [cell.model_copy(update={"suites": (*cell.suites, *_suites(common.suites))}) for cell in cells]
-    require_leave(cells, common.allow_disruption)
+    require_leave(cells, common.allow_disruption, common.keep)
     rules = tuple(path.absolute() for path in common.rules)
     if rules:
         load_catalog(rules)
@@ -64,7 +71,10 @@ def qualify(cells: list[Cell], workers: int | None, common: Common) -> int:
         rules=rules,
         inspect_host=common.inspect_host,
         allow_disruption=common.allow_disruption,
+        keep=common.keep,
+        findings={each.cell.id: each.findings for each in planned},
     )
+    confirm_spending(costs(planned), common.yes)
     os.environ.pop("PYTEST_ADDOPTS", None)  # a -k or -x in it would change the verdict
     with Display() as display, redirect_stdout(io.StringIO()) as transcript:
         front = _Front(options, display)

@@ -8,14 +8,16 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from gpuqual.bench import Bench
+from gpuqual.cli.fallback import built_in_matrix
 from gpuqual.cli.progress import Display
+from gpuqual.cli.spending import confirm_spending
 from gpuqual.errors import Inconclusive, InputError
 from gpuqual.files import write_atomically
 from gpuqual.journal import RunDirectory
 from gpuqual.kube.parse import parse_node
 from gpuqual.links import Link
-from gpuqual.matrix.cell import Cell
-from gpuqual.planning import plan, runnable
+from gpuqual.matrix.expand import load_matrix
+from gpuqual.planning import Planned, chosen, costs, expanded, plan_entries, runnable
 from gpuqual.run import Options, Run
 from gpuqual.signals import interruptible, undisturbed
 from gpuqual.stacks.releases import stack_releases
@@ -24,9 +26,11 @@ _HEADER = "# Written by `gpuqual up`, which removes it when the cluster ends.\n"
 _FAULT_SECONDS = 15  # a cell with a fault may never be ready, and is wanted as it is
 
 
-def keep_cluster(matrix: Path | None, globs: list[str], kubeconfig: Path) -> int:
-    cell = _one_cell(matrix, globs)
+def keep_cluster(matrix: Path | None, globs: list[str], kubeconfig: Path, yes: bool) -> int:
+    planned = _one_cell(matrix, globs)
     _require_ours_to_write(kubeconfig)
+    confirm_spending(costs([planned]), yes)
+    cell = planned.cell.model_copy(update={"upgrade": None})
     directory = RunDirectory.create()
     run = Run(options=Options(cells=[cell]), directory=directory.path)
     bench, ready = Bench(cell, run), False
@@ -52,15 +56,20 @@ def keep_cluster(matrix: Path | None, globs: list[str], kubeconfig: Path) -> int
     return 0 if ready and not leftovers else 3
 
 
-def _one_cell(matrix: Path | None, globs: list[str]) -> Cell:
-    planned = plan(matrix, globs)
+def _one_cell(matrix: Path | None, globs: list[str]) -> Planned:
+    entries = load_matrix(matrix) if matrix else built_in_matrix()
+    planned = plan_entries(chosen(expanded(entries, online=True), globs), online=True)
     if len(planned) > 1 and (matrix or globs):
         ids = ", ".join(each.cell.id for each in planned)
         raise InputError(f"`up` keeps one cell, and there are {len(planned)}. Choose with --cell: {ids}.")
     (cell,) = runnable(planned[:1])
     if cell.provisioner == "existing":
         raise InputError("an existing cluster is up already.")
-    return cell
+    for error in planned[0].errors:
+        if error.inconclusive:
+            raise Inconclusive(error.cause, error.summary, error.fix)
+        raise InputError(f"{error.summary} {error.fix} To try it all the same, add 'waive: {error.cause}'.")
+    return planned[0]
 
 
 def _require_ours_to_write(kubeconfig: Path) -> None:
@@ -79,16 +88,17 @@ def _require_ours_to_write(kubeconfig: Path) -> None:
 
 def _await_ready(bench: Bench) -> str:
     """Returns what, if anything, is amiss."""
-    cell = bench.cell
+    cell, connection = bench.cell, bench.connection
     if cell.gpus == 0:
-        deadline = time.monotonic() + bench.seconds
-        while sum(parse_node(raw).ready for raw in bench.api.items("/api/v1/nodes")) < (cell.nodes or 1):
+        deadline = time.monotonic() + connection.seconds
+        while sum(parse_node(raw).ready for raw in connection.api.items("/api/v1/nodes")) < (cell.nodes or 1):
             if time.monotonic() > deadline:
                 raise Inconclusive("node-never-joins", "The nodes were not Ready in time.")
             time.sleep(0.2)
         return ", with no GPU"
     link: Link = "resource" if stack_releases(cell) else "node"
-    chain = bench.await_link(link, min(bench.seconds, _FAULT_SECONDS) if cell.fault else bench.seconds)
+    seconds = min(connection.seconds, _FAULT_SECONDS) if cell.fault else connection.seconds
+    chain = connection.new_engine().run(seconds, until=link)
     broken = chain.diagnosis if any(node.links[link] != "passed" for node in chain.nodes) else None
     return f", but {broken.link} is broken: {broken.cause}" if broken else ""
 

@@ -89,6 +89,7 @@ taints:
   startup:
     - node\.kubernetes\.io/network-unavailable
     - karpenter\.sh/unregistered
+    - gpuqual/canary  # until gpuqual has cordoned the node
     - (ignore-taint|startup-taint)\.cluster-autoscaler\.kubernetes\.io/.+
     - readiness\.k8s\.io/.+
     # Cilium, the EBS and EFS drivers, Istio and cloud controllers all name theirs so.

@@ -71,6 +71,11 @@ charts:
     chart: cert-manager
     repository: https://charts.jetstack.io
     version: v1.15.1
+  karpenter:  # https://github.com/aws/karpenter-provider-aws
+    release: karpenter
+    namespace: kube-system
+    chart: oci://public.ecr.aws/karpenter/karpenter
+    version: 1.14.1
 
 # What each node image brings, by vendor.
 # https://docs.aws.amazon.com/eks/latest/userguide/ml-eks-optimized-ami.html
@@ -80,6 +85,39 @@ images:
   bottlerocket-nvidia: {nvidia: [driver, toolkit, plugin]}
   ubuntu-22.04: {}
   ubuntu-24.04: {}
+  # An image of these families that is given by id is taken to be built on the NVIDIA one.
+  al2023: {nvidia: [driver, toolkit]}
+  al2: {nvidia: [driver, toolkit]}
+  bottlerocket: {nvidia: [driver, toolkit, plugin]}
+  ubuntu: {}
+
+# As of August 2026, neither operator builds a driver for these.
+# https://github.com/NVIDIA/gpu-driver-container and https://github.com/ROCm/gpu-operator/blob/main/docs/drivers/installation.md
+no_driver_build:
+  al2023-nvidia: Amazon Linux
+  al2023: Amazon Linux
+  al2-gpu: Amazon Linux
+  al2: Amazon Linux
+  bottlerocket-nvidia: Bottlerocket
+  bottlerocket: Bottlerocket
+
+# The Kubernetes versions that each line of releases lists, as of August 2026.
+supported:
+  nvidia-operator:  # https://github.com/NVIDIA/cloud-native-docs/blob/main/gpu-operator/platform-support.rst
+    "26.7": ">=1.33, <=1.36"
+    "26.3": ">=1.32, <=1.36"
+    "25.10": ">=1.30, <=1.35"
+    "25.3": ">=1.29, <=1.33"
+    "24.9": ">=1.24, <=1.31"
+  amd-operator:  # https://github.com/ROCm/gpu-operator/blob/main/docs/index.md
+    "1.5": ">=1.29, <=1.36"
+    "1.4": ">=1.29, <=1.34"
+  karpenter:  # https://github.com/aws/karpenter-provider-aws/blob/main/hack/docs/compatibilitymatrix_gen/compatibility.yaml
+    ">=1.13, <=1.14": ">=1.26, <=1.36"
+    ">=1.9, <=1.12": ">=1.26, <=1.35"
+    ">=1.6, <=1.8": ">=1.26, <=1.34"
+    "1.5": ">=1.26, <=1.33"
+    ">=1.2, <=1.4": ">=1.25, <=1.32"
 
 # Distributions that keep containerd in their own place, and runc as the default runtime.
 # https://docs.k3s.io/advanced#configuring-containerd

@@ -14,12 +14,11 @@ from gpuqual.diagnosis.components import (
 )
 from gpuqual.diagnosis.scan import shorten
 from gpuqual.diagnosis.view import View
-from gpuqual.knowledge import vendor_label
+from gpuqual.knowledge import REGISTRARS, vendor_label
 from gpuqual.kube.objects import DaemonSet, Node, Pod
 from gpuqual.kube.placement import unmet, untolerated
 from gpuqual.links import position
 
-_REGISTRARS = ("plugin", "dra")
 _INSTALLERS = ("driver", "toolkit")
 KEPT_OFF = (
     "plugin-untolerated-taint",
@@ -30,7 +29,7 @@ KEPT_OFF = (
 
 
 def stack_clues(view: View) -> list[Clue]:
-    troubled = [pod for pod in view.stack if not pod.settled or pod.role in _REGISTRARS]
+    troubled = [pod for pod in view.stack if not pod.settled or pod.registers]
     texts = [text for pod in troubled for text in pod_texts(view, pod)]
     placement = list(placement_clues(view))
     # A stack that can't reach the node leaves its host bare, and the host would only say so.
@@ -97,11 +96,11 @@ def _runtime_not_default(view: View, clue: Clue) -> Clue:
 def placement_clues(view: View) -> Iterator[Clue]:
     """Why no pod that registers GPUs is on the node."""
     node = view.node
-    if not node or any(pod.role in _REGISTRARS for pod in view.stack):
+    if not node or any(pod.registers for pod in view.stack):
         return
     vendors = (None, view.expected.vendor)
     ours = [each for each in view.daemonsets if each.component.vendor in vendors or not view.expected.vendor]
-    plugins = [each for each in ours if each.component.role in _REGISTRARS]
+    plugins = [each for each in ours if each.component.role in REGISTRARS]
     selecting = [each for each in plugins if not unmet(each, node)]
     failing = [pod for pod in view.operators if pod.stuck_at and pod.stuck_at.failing]
     if not plugins and failing:

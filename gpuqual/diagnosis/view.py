@@ -20,10 +20,14 @@ class Wanted:
     kubernetes: str | None = None
     runtime_class: str | None = None
     min_coverage: float = 1.0
-    owned: bool = False  # gpuqual made the cluster, and knows its taints
+    owned: bool = False  # gpuqual made the machines, and knows their taints
     taints: tuple[str, ...] = ()
     patient: bool = False  # the node has just been disturbed on purpose
     install_error: str = ""  # what Helm said, if the cluster refused the stack
+    launched: bool = False  # only the nodes of the instances that the cloud names count
+    images: tuple[str, ...] = ()
+    fenced: bool = False  # the cordon is gpuqual's own
+    computes: bool = True
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,10 @@ class Expectation:
     firm: bool = False  # the count does not come from the node's own driver
     units: Mapping[str, int] = field(default_factory=dict)  # of sliced GPUs, as its like have them
     vanished: bool = False
+    # What its cloud says of it.
+    instance: str = ""
+    facts: Mapping[str, str] = field(default_factory=dict)
+    given_up: bool = False
 
     @property
     def firm_gpus(self) -> int | None:
@@ -75,6 +83,8 @@ class View:
 
     def _kind(self, taint: Taint) -> TaintKind:
         kind = taint_kind(taint.key)
+        if kind == "cordon" and self.wanted.fenced:
+            return "reserved"
         if self.claim and taint.key in self.claim.startup_taints:
             return "startup"
         if kind == "reserved" and self.wanted.owned:

@@ -103,10 +103,11 @@ class Api:
     def patch(self, path: str, body: Json, kind: str = "strategic-merge-patch+json", **query: object) -> Json:
         return dict(json.loads(self._request("PATCH", path, query, _Patch(body, kind)).data))
 
-    def delete(self, path: str, **query: object) -> None:
+    def delete(self, path: str, at_once: bool = False, **query: object) -> None:
         """An object or a collection, and in the background what they own. What is gone is no error."""
+        options: Json = {"propagationPolicy": "Background", "gracePeriodSeconds": 0 if at_once else None}
         try:
-            self._request("DELETE", path, query, {"propagationPolicy": "Background"})
+            self._request("DELETE", path, query, options)
         except ApiError as error:
             if error.status != 404:
                 raise

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from gpuqual.knowledge import Component
+from gpuqual.knowledge import REGISTRARS, Component
 
 Json = dict[str, Any]
 
@@ -61,6 +61,7 @@ class Node:
     processors: str = ""
     facts: Mapping[str, str] = field(default_factory=dict)
     runtime_handlers: tuple[str, ...] = ()  # reported from containerd 2 and CRI-O 1.30
+    instance: str = ""  # the end of its provider id
 
     @property
     def ready(self) -> bool:
@@ -120,6 +121,10 @@ class Pod:
         return self.component.role if self.component else ""
 
     @property
+    def registers(self) -> bool:
+        return self.role in REGISTRARS
+
+    @property
     def ended(self) -> bool:
         return self.phase in ("Succeeded", "Failed")
 
@@ -172,6 +177,12 @@ class NodeClaim:
     conditions: Mapping[str, Condition] = field(default_factory=dict)
     gpus: Mapping[str, int] = field(default_factory=dict)
     startup_taints: frozenset[str] = frozenset()
+    instance: str = ""
+
+    @property
+    def progress(self) -> list[str]:
+        reached = {kind for kind, condition in self.conditions.items() if condition.status == "True"}
+        return [stage for stage in ("Launched", "Registered", "Initialized") if stage in reached]
 
 
 @dataclass(frozen=True, slots=True)

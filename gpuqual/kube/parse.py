@@ -99,6 +99,7 @@ def parse_node(raw: Json) -> Node:
         processors=str(dig(raw, "status.capacity.cpu")),
         facts={key: value for key, value in facts.items() if value},
         runtime_handlers=tuple(dig(each, "name") for each in dig(raw, "status.runtimeHandlers", [])),
+        instance=dig(raw, "spec.providerID").rpartition("/")[2],
     )
 
 
@@ -132,7 +133,7 @@ def _requested_gpus(spec: Json) -> dict[str, int]:
     return dict(together | alone)
 
 
-def _component(name: str, spec: Json) -> Component | None:
+def component_of(name: str, spec: Json) -> Component | None:
     """By its name or, since Helm lets people rename a plugin, by its image."""
     images = " ".join(str(dig(each, "image")) for each in dig(spec, "containers", []))
     by_image = re.search(r"(nvidia|rocm)/k8s-device-plugin(?!:labeller)", images)
@@ -145,7 +146,7 @@ def _component(name: str, spec: Json) -> Component | None:
 def parse_pod(raw: Json) -> Pod | None:
     spec, name = dig(raw, "spec", {}), str(raw["metadata"]["name"])
     probe = dig(raw, "metadata.labels", {}).get(PROBE_LABEL, "")
-    gpus, part = _requested_gpus(spec), None if probe else _component(name, spec)
+    gpus, part = _requested_gpus(spec), None if probe else component_of(name, spec)
     if not (gpus or part or probe):
         return None
     pinned = (field["values"][0] for term in _affinity_terms(spec) for field in dig(term, "matchFields", []))
@@ -183,7 +184,7 @@ def _outline(raw: Json) -> Json:
 
 def parse_daemonset(raw: Json) -> DaemonSet | None:
     spec, name = dig(raw, "spec.template.spec", {}), str(raw["metadata"]["name"])
-    if not (part := _component(name, spec)):
+    if not (part := component_of(name, spec)):
         return None
     return DaemonSet(
         namespace=dig(raw, "metadata.namespace"),
@@ -222,6 +223,7 @@ def parse_nodeclaim(raw: Json) -> NodeClaim:
         conditions=_conditions(raw),
         gpus=_gpus(dig(raw, "spec.resources.requests", {}) | dig(raw, "status.capacity", {})),
         startup_taints=frozenset(each["key"] for each in dig(raw, "spec.startupTaints", [])),
+        instance=dig(raw, "status.providerID").rpartition("/")[2],
     )
 
 

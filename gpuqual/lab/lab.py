@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import pytest
 
-from gpuqual.chain.outcome import Chain
 from gpuqual.chain.pools import Pool, pools_in
+from gpuqual.connection import Connection
 from gpuqual.errors import Inconclusive
 from gpuqual.evidence.host import host_files
 from gpuqual.kube.objects import Node, Pod
@@ -25,10 +25,8 @@ _CANNOT = 97  # from on_host.py
 
 
 class Lab:
-    def __init__(
-        self, pods: Pods, requalify: Callable[[str], Chain], may_inspect: bool, may_disrupt: bool
-    ) -> None:
-        self._pods, self._requalify = pods, requalify
+    def __init__(self, pods: Pods, connection: Connection, may_inspect: bool, may_disrupt: bool) -> None:
+        self._pods, self.connection = pods, connection
         self._may_inspect, self._may_disrupt = may_inspect, may_disrupt
         self._engine, self._state = pods.engine, pods.engine.observer.state
         self.api = pods.engine.api
@@ -100,7 +98,8 @@ class Lab:
     def assert_requalifies(self, node: NodeResult) -> None:
         """The whole chain holds on the node again, within the cell's timeout."""
         __tracebackhide__ = True
-        chain = self._requalify(node.name)
+        engine = self.connection.new_engine(names=(node.name,), nodes=None, min_coverage=0, patient=True)
+        chain = engine.run(self.connection.seconds)
         if chain.verdict == "failed" and chain.diagnosis:
             pytest.fail(
                 f"{chain.diagnosis.link} is now broken on {node.name}: {chain.diagnosis}", pytrace=False

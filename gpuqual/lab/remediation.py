@@ -7,7 +7,9 @@ from datetime import UTC, datetime
 import pytest
 import yaml
 
+from gpuqual.kube.objects import Json
 from gpuqual.kube.parse import dig
+from gpuqual.kube.undo import undone_by
 from gpuqual.lab.lab import Lab
 from gpuqual.results.model import NodeResult
 
@@ -25,14 +27,17 @@ def remediated_condition(lab: Lab) -> str:
 
 @contextmanager
 def reported_unhealthy(lab: Lab, node: NodeResult, condition: str) -> Iterator[None]:
-    def report(status: str) -> None:
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        entry = {"type": condition, "status": status, "reason": "GpuqualTest", "lastTransitionTime": now}
-        lab.api.patch(f"/api/v1/nodes/{node.name}/status", {"status": {"conditions": [entry]}})
+    """It turns False when the block ends, for the workflow to finish, and goes when the cell does."""
+
+    def patch(**fields: str) -> Json:
+        return {"status": {"conditions": [{"type": condition, **fields}]}}
 
     lab.require_leave_to_disrupt()
-    try:
-        report("True")
+    path, what = f"/api/v1/nodes/{node.name}/status", f"the condition {condition} on the node {node.name}"
+    marks = {"reason": "GpuqualTest", "lastTransitionTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")}
+    if condition not in lab.node(node).conditions:
+        removal = patch(**{"$patch": "delete"})
+        lab.connection.enter_context(undone_by(lab.api, lab.connection.journal, what, path, removal))
+    with undone_by(lab.api, lab.connection.journal, what, path, patch(status="False", **marks)):
+        lab.api.patch(path, patch(status="True", **marks))
         yield
-    finally:
-        report("False")

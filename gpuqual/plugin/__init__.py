@@ -48,6 +48,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--gpuqual-inspect-host", action="store_true", help="Read a broken node's host with a privileged pod."
     )
     add("--gpuqual-allow-disruption", action="store_true", help="Let suites disturb a cluster that exists.")
+    add("--gpuqual-yes", action="store_true", help="Agree to what the run costs.")
+    add("--gpuqual-keep", action="store_true", help="Leave the clusters, for `gpuqual cleanup`.")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -72,7 +74,7 @@ def cell(request: pytest.FixtureRequest) -> Cell:
 
 @pytest.fixture(scope="session")
 def _gpuqual_bench(request: pytest.FixtureRequest, cell: Cell) -> Iterator[Bench]:
-    with request.config.stash[PARTICIPANT].bench(cell) as bench:
+    with request.config.stash[PARTICIPANT].bench(cell.id) as bench:
         yield bench
 
 

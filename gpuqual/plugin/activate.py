@@ -2,9 +2,10 @@
 
 import pytest
 
+from gpuqual.cli.spending import confirm_spending
 from gpuqual.diagnosis.catalog import load_catalog
 from gpuqual.errors import GpuqualError
-from gpuqual.planning import plan, require_leave, runnable
+from gpuqual.planning import costs, plan, require_leave, runnable
 from gpuqual.plugin import OPTIONS, PARTICIPANT
 from gpuqual.plugin.controller import Controller
 from gpuqual.plugin.participant import Participant
@@ -37,8 +38,11 @@ def _options(config: pytest.Config) -> Options:
     try:
         rules = tuple(path.absolute() for path in given.gpuqual_rules)
         load_catalog(rules)
-        cells = runnable(plan(given.gpuqual_matrix, given.gpuqual_cell), given.gpuqual_require_real)
-        require_leave(cells, given.gpuqual_allow_disruption)
+        planned = plan(given.gpuqual_matrix, given.gpuqual_cell, online=not given.collectonly)
+        cells = runnable(planned, given.gpuqual_require_real)
+        require_leave(cells, given.gpuqual_allow_disruption, given.gpuqual_keep)
+        if not given.collectonly:
+            confirm_spending(costs(planned), given.gpuqual_yes, "--gpuqual-yes")
     except GpuqualError as error:
         raise pytest.UsageError(str(error)) from None
     return Options(
@@ -48,4 +52,6 @@ def _options(config: pytest.Config) -> Options:
         rules=rules,
         allow_disruption=given.gpuqual_allow_disruption,
         inspect_host=given.gpuqual_inspect_host,
+        keep=given.gpuqual_keep,
+        findings={each.cell.id: each.findings for each in planned},
     )

@@ -94,9 +94,9 @@ class Controller:
         try:
             cells = self._tally.cells() if hasattr(self, "_tally") else None
         finally:
-            leftovers = directory.close()
+            kept, leftovers = (directory.keep(), []) if self.options.keep else ([], directory.close())
         if cells:
-            self._write(self._tally.result(cells, leftovers, finished=True))
+            self._write(self._tally.result(cells, leftovers, finished=True).model_copy(update={"kept": kept}))
 
     def _write(self, result: RunResult) -> None:
         assert self.options.results

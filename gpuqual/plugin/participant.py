@@ -32,12 +32,14 @@ class Participant:
         self._collection_problem = ""
 
     def cell(self, cell_id: str) -> Cell:
-        return self._cells[cell_id]
+        """As tests find it: after any upgrade."""
+        return self._cells[cell_id].upgraded()
 
     @contextmanager
-    def bench(self, cell: Cell) -> "Iterator[Bench]":
+    def bench(self, cell_id: str) -> "Iterator[Bench]":
         from gpuqual.bench import Bench
 
+        cell = self._cells[cell_id]
         if self._collection_problem:  # xdist would go on, and pay for clusters
             raise InputError(self._collection_problem)
         in_use = self._run().directory / f"in-use-{self._run().number(cell)}"

@@ -4,16 +4,15 @@ import itertools
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from gpuqual.errors import Inconclusive
 from gpuqual.journal import Journal, Leftover
 from gpuqual.knowledge import OWNER_LABEL
 from gpuqual.kube.api import Api, ApiError
-from gpuqual.kube.config import resolve_in
 from gpuqual.kube.objects import Json
 from gpuqual.kube.parse import dig
+from gpuqual.kube.undo import whereabouts
 from gpuqual.probe.job import Request, Settings, build_claim_templates, build_job, template
 
 _PRIORITY_CLASSES = "/apis/scheduling.k8s.io/v1/priorityclasses"
@@ -72,15 +71,18 @@ class Launcher:
 
     def remove_all(self) -> None:
         if self._leftover:
-            _remove(self._api, self._leftover.data)
+            remove_probes(self._api, self._leftover.data)
             self._leftover.forget()
             self._leftover, self._prepared = None, False
 
     def _record(self) -> None:
         if self._journal and not self._leftover:
             target, namespace = self._api.target, self.settings.namespace
-            where = {"kubeconfigs": target.files, "context": target.context, "server": target.server}
-            data = where | {"namespace": namespace, "owner": self.settings.owner, "dra": self._dra_version}
+            data = whereabouts(self._api) | {
+                "namespace": namespace,
+                "owner": self.settings.owner,
+                "dra": self._dra_version,
+            }
             self._leftover = self._journal.record(
                 "existing", f"probes in {target.context}, namespace {namespace}", data
             )
@@ -119,17 +121,7 @@ class Launcher:
         )
 
 
-def remove_probes(leftover: Mapping[str, Any]) -> None:
-    target = resolve_in([Path(file) for file in leftover["kubeconfigs"]], leftover["context"])
-    if target.server != leftover["server"]:
-        raise Inconclusive(
-            "cluster-changed", f"The context {target.context} no longer leads to {leftover['server']}."
-        )
-    with Api(target) as api:
-        _remove(api, leftover)
-
-
-def _remove(api: Api, leftover: Mapping[str, Any]) -> None:
+def remove_probes(api: Api, leftover: Mapping[str, Any]) -> None:
     ours, namespace = f"{OWNER_LABEL}={leftover['owner']}", leftover["namespace"]
     api.delete(_jobs(namespace), labelSelector=ours)
     priority_class = f"{_PRIORITY_CLASSES}/gpuqual-{leftover['owner']}"

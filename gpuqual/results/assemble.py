@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gpuqual.chain.outcome import Chain
+from gpuqual.links import LINKS, Link, Status, position
 from gpuqual.matrix.cell import SUITES, Cell
-from gpuqual.provisioning import load_provisioner
-from gpuqual.results.model import CellResult, Diagnosis, TestResult
+from gpuqual.provisioning import Finding, load_provisioner
+from gpuqual.results.model import CellResult, Coverage, Diagnosis, Expected, NodeResult, TestResult
 
 _UNFINISHED = Diagnosis(
     link=None, cause="unfinished", summary="The run ended before this cell was judged.", fix="Run it again."
@@ -31,9 +33,33 @@ class Tested:
     trouble: Diagnosis | None = None  # what made it an error, or what its failure means
 
 
-def unstarted(cell: Cell) -> CellResult:
+def unstarted(cell: Cell, findings: Sequence[Finding] = ()) -> CellResult:
     fake = load_provisioner(cell.provisioner).is_fake(cell)
-    return CellResult(id=cell.id, hardware="fake" if fake else "real", spec=cell.spec())
+    notes = [f"The plan's {each.severity} {each.cause}: {each.summary}" for each in findings]
+    if any(each.severity == "error" for each in findings):
+        notes = [f"{cell.id} was not provisioned, because its plan has an error.", *notes]
+    return CellResult(id=cell.id, hardware="fake" if fake else "real", spec=cell.spec(), notes=notes)
+
+
+def forecast(cell: Cell, doom: Finding) -> Chain:
+    """The chain of a cell that its plan dooms. No link was seen to hold."""
+    waiver = f" To try it all the same, add 'waive: {doom.cause}'." if doom.link else ""
+    summary = doom.summary[0].upper() + doom.summary[1:]
+    diagnosis = Diagnosis(link=doom.link, cause=doom.cause, summary=summary, fix=doom.fix + waiver)
+    links: dict[Link, Status] = dict.fromkeys(LINKS, "inconclusive")
+    if doom.link and not doom.inconclusive:
+        links |= dict.fromkeys(LINKS[position(doom.link) :], "blocked")
+        links[doom.link] = "failed"
+    node = NodeResult(
+        name="unprovisioned",
+        verdict="inconclusive" if doom.inconclusive else "failed",
+        facts={},
+        links=links,
+        diagnosis=diagnosis,
+        expected=Expected(source="the cell", gpus=cell.gpus),
+        coverage=Coverage(total=(cell.nodes or 1) * (cell.gpus or 0)),
+    )
+    return Chain([node])
 
 
 def with_tests(cell: CellResult, tested: Sequence[Tested], complete: bool) -> CellResult:

@@ -10,6 +10,7 @@ from gpuqual.errors import GpuqualError, Inconclusive
 from gpuqual.links import Link, Status, Verdict
 
 SCHEMA = 1
+StepName = Literal["baseline", "control-plane", "nodes"]
 EXIT_CODES: dict[str, int] = {"qualified": 0, "healthy": 0, "failed": 1, "inconclusive": 3}
 
 
@@ -99,7 +100,7 @@ class Change(BaseModel):
 class Step(BaseModel):
     """One state of a cluster that is upgraded."""
 
-    name: Literal["baseline", "control-plane", "nodes"]
+    name: StepName
     verdict: Verdict
     nodes: list[NodeResult]
     diagnosis: Diagnosis | None

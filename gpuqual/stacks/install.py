@@ -3,7 +3,10 @@
 import re
 from pathlib import Path
 
+from filelock import FileLock
+
 from gpuqual.errors import Inconclusive
+from gpuqual.files import write_atomically
 from gpuqual.kube.api import Api, ApiError
 from gpuqual.kube.apply import apply, read_manifest
 from gpuqual.matrix.cell import Cell
@@ -19,12 +22,24 @@ _NOT_THE_CLUSTER = re.compile(
 )
 
 
-def install_stack(cell: Cell, made: Provisioned, api: Api, workspace: Workspace) -> str:
+def releases_for(cell: Cell, made: Provisioned) -> list[Release]:
+    return [made.stand_in(release) for release in stack_releases(cell, made.distribution)]
+
+
+def install_stack(cell: Cell, made: Provisioned, api: Api, workspace: Workspace, first: bool) -> str:
     """Returns what Helm said if the cluster refused the stack, for the chain to diagnose."""
-    releases = [made.stand_in(release) for release in stack_releases(cell, made.distribution)]
-    assert made.owned or not (releases or cell.setup), (
-        "gpuqual installs nothing on a cluster that it didn't make"
-    )
+    assert made.owned, "gpuqual installs nothing on a cluster that it didn't make"
+    folder = made.shared or workspace.directory
+    with FileLock(folder / "stack.lock"):
+        outcome = folder / "stack.txt"
+        if not (made.shared and outcome.exists()):
+            if first:
+                _set_up(cell, made, api, workspace)
+            write_atomically(outcome, _install_releases(cell, made, api, workspace))
+        return outcome.read_text(encoding="utf-8")
+
+
+def _set_up(cell: Cell, made: Provisioned, api: Api, workspace: Workspace) -> None:
     for step in cell.setup:
         try:
             if step.manifest:
@@ -37,7 +52,10 @@ def install_stack(cell: Cell, made: Provisioned, api: Api, workspace: Workspace)
             name = Path(step.manifest or str(step.chart)).name
             summary = f"The setup step {name} failed, so the stack was not tried."
             raise Inconclusive("setup-failed", summary, "Mend that step.", said) from None
-    for release in releases:
+
+
+def _install_releases(cell: Cell, made: Provisioned, api: Api, workspace: Workspace) -> str:
+    for release in releases_for(cell, made):
         try:
             _install(release, cell, made, api, workspace)
         except helm.HelmRefused as error:

@@ -30,6 +30,10 @@ class Release:
     known_as: str = ""  # its entry in stacks.yaml, unless the chart is the user's own
     wait: bool = False  # what comes next depends on it
 
+    @property
+    def title(self) -> str:
+        return f"{self.chart.rpartition('/')[2]} {self.version}".strip()
+
 
 def merged(*layers: Json) -> Json:
     """As Helm merges values: mappings merge, and anything else is replaced."""
@@ -62,11 +66,16 @@ def own_values(source: Cell | SetupStep) -> Json:
     return merged(*layers, source.values or {})
 
 
+def image_kind(cell: Cell) -> str:
+    """The image's alias without its release, or else its family."""
+    return cell.image_family or (cell.image or "").partition("@")[0].lower()
+
+
 def image_brings(cell: Cell) -> frozenset[str]:
     """What the cell declares, or its image is known to have. Any other is taken to suit its stack."""
     if cell.image_has is not None:
         return frozenset(cell.image_has) - {"nothing"}
-    known = load("stacks.yaml")["images"].get(cell.image_family or cell.image)
+    known = load("stacks.yaml")["images"].get(image_kind(cell))
     if known is not None:
         return frozenset(known.get(cell.gpu_vendor, ()))
     return frozenset() if cell.stack.endswith("-operator") else frozenset({"driver", "toolkit"})

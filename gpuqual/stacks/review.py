@@ -1,15 +1,28 @@
 """What is known to be wrong with a cell's stack, before anything is installed."""
 
 import re
+import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from gpuqual.errors import InputError
+from gpuqual.knowledge import load
 from gpuqual.kube.apply import read_manifest
 from gpuqual.kube.objects import Json
 from gpuqual.matrix.cell import Cell
 from gpuqual.provisioning import CHART_KEYS, Finding
-from gpuqual.stacks.releases import AMD_SPEC, image_brings, own_values, setting, stack_releases, uses_dra
+from gpuqual.stacks.releases import (
+    AMD_SPEC,
+    Release,
+    image_brings,
+    image_kind,
+    own_values,
+    setting,
+    stack_releases,
+    uses_dra,
+)
+from gpuqual.versions import meets, minor
 
 OLDEST_DRA_MINOR = 32
 _AMD_FORMS = {
@@ -29,15 +42,27 @@ def review_stack(cell: Cell, fake_hardware: bool) -> Iterator[Finding]:
             yield Finding(
                 key, "nothing-to-install", f"'{key}' is given, but this cell installs no chart.", "Remove it."
             )
+    yield from _against_the_image(cell, releases)
     if not releases:
         return
-    if uses_dra(cell) and cell.kubernetes and int(cell.kubernetes.split(".")[1]) < OLDEST_DRA_MINOR:
+    yield from unlisted(cell.stack, releases[-1].version, cell.kubernetes)
+    if uses_dra(cell) and 0 < minor(cell.kubernetes) < OLDEST_DRA_MINOR:
         summary = f"DRA needs Kubernetes 1.{OLDEST_DRA_MINOR} or newer, not {cell.kubernetes}."
-        yield Finding("stack", "dra-too-early", summary, "Exclude that combination, or use a device plugin.")
+        yield Finding(
+            "stack",
+            "dra-too-early",
+            summary,
+            "Exclude that combination, or use a device plugin.",
+            link="resource",
+        )
     if uses_dra(cell) and "plugin" in brings:
         summary = "the image runs a device plugin, which would hand out the same GPUs as the DRA driver."
         yield Finding(
-            "stack", "plugin-and-dra", summary, "Disable it in the user data, and say so with 'image_has'."
+            "stack",
+            "plugin-and-dra",
+            summary,
+            "Disable it in the user data, and say so with 'image_has'.",
+            link="resource",
         )
     if uses_dra(cell) and cell.sharing in ("time-slicing", "mps"):
         yield Finding(
@@ -56,6 +81,44 @@ def review_stack(cell: Cell, fake_hardware: bool) -> Iterator[Finding]:
         yield from _amd_operator(
             releases[-1].values, "values" if cell.values else "values_files", fake_hardware
         )
+
+
+def unlisted(chart: str, version: str, kubernetes: str | None) -> Iterator[Finding]:
+    """A release that the data doesn't know gets no warning."""
+    releases: dict[str, str] = load("stacks.yaml")["supported"].get(chart, {})
+    listed = next((span for release, span in releases.items() if meets(version, release)), None)
+    if listed and kubernetes and not meets(kubernetes, listed):
+        summary = f"{chart} {version} lists Kubernetes {listed} as supported, and not {kubernetes}."
+        fix = "It may work all the same. Its makers support a release that lists it."
+        yield Finding("kubernetes", "kubernetes-not-listed", summary, fix, "warning")
+
+
+def _against_the_image(cell: Cell, releases: list[Release]) -> Iterator[Finding]:
+    known, name = load("stacks.yaml"), image_kind(cell)
+    values = {release.known_as or cell.stack: release.values for release in releases}
+    for stack in values.keys() & {"nvidia-operator", "amd-operator"}:
+        switch = known["charts"][stack]["skip"]["driver"]
+        own_image = stack == "nvidia-operator" and setting(values[stack], "driver.repository")
+        if name in known["no_driver_build"] and setting(values[stack], switch, True) and not own_image:
+            summary = f"{stack} would build a driver, and has none for {known['no_driver_build'][name]}."
+            fix = f"Use an image that brings the driver, with {switch}: false; or use Ubuntu."
+            yield Finding("stack", "operator-driver-unsupported", summary, fix, link="driver")
+    if "plugin" not in known["images"].get(name, {}).get(cell.gpu_vendor, ()) or _host_plugin_is_off(cell):
+        return
+    by_operator = "nvidia-operator" in values and setting(
+        values["nvidia-operator"], "devicePlugin.enabled", True
+    )
+    if by_operator or "nvidia-device-plugin" in values:
+        summary = f"Bottlerocket runs a device plugin of its own, and {cell.stack} would add a second."
+        fix = "Use 'stack: preinstalled', or the operator with devicePlugin.enabled: false."
+        yield Finding("stack", "bottlerocket-second-plugin", summary, fix, link="resource")
+
+
+def _host_plugin_is_off(cell: Cell) -> bool:
+    with suppress(tomllib.TOMLDecodeError):
+        settings = tomllib.loads(cell.user_data or "")
+        return setting(settings, "settings.kubelet-device-plugins.nvidia.enabled") is False
+    return False
 
 
 def _read_files(cell: Cell) -> None:

@@ -1,4 +1,4 @@
-"""A read-only look at a broken node's host, mounted at /host. It prints a JSON line for each finding."""
+"""A read-only look at a node's host, mounted at /host. It prints a JSON line for each finding."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ SECRET = re.compile(r"(?im)^.*(password|token|secret|auth\w*\W{1,4}\w|://[^/\s]*
 GPU_WORDS = re.compile(
     r"(?i)nvrm|nvidia|nouveau|amdgpu|amdkcl|kfd|xid|lockdown|module verification|vfio|\baer\b"
 )
+INVENTORY = "usr/share/bottlerocket/application-inventory.json"
 FILES = [
     "etc/containerd/config.toml",
     "etc/containerd/conf.d/*.toml",
@@ -95,6 +96,21 @@ def runtime_summary(config: str) -> str:
     )
 
 
+def toolkit_version() -> str:
+    """The operator's toolkit wins over the image's. Bottlerocket lets no pod run the host's programs."""
+    for folder in ("usr/local/nvidia/toolkit", "usr/bin"):
+        with suppress(OSError, subprocess.SubprocessError):
+            command = [f"/{folder}/nvidia-ctk", "--version"]
+            said = subprocess.check_output(command, preexec_fn=lambda: os.chroot(HOST), timeout=10)
+            return said.decode(errors="replace")
+    with suppress(OSError, ValueError, KeyError):
+        inventory = next(iter([*HOST.glob(INVENTORY), *HOST.glob(f"*/sys-root/{INVENTORY}")]), HOST)
+        for package in json.loads(inventory.read_text())["Content"]:
+            if package["Name"].endswith("nvidia-container-toolkit"):
+                return f"{package['Name']} version {package['Version']}"
+    return ""
+
+
 def main() -> None:
     containerd = effective_containerd()
     found = {
@@ -106,6 +122,7 @@ def main() -> None:
             for g in ("nvidia*", "kfd", "dri/*")
             for p in (HOST / "dev").glob(g)
         ),
+        "toolkit.txt": toolkit_version(),
         "runtimes.txt": runtime_summary(containerd),
         "containerd-effective.toml": containerd,
     }

@@ -6,7 +6,7 @@ import json
 import socket
 import time
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from string import Template
@@ -29,6 +29,7 @@ CONTEXT = "gpuqual"
 _SERVICES, _API_SERVICE = "10.96.0.0/24", "10.96.0.1"
 _CONTAINERD = "/run/containerd/containerd.sock"
 _BOOT_SECONDS = 180
+_CONTROLLERS = ("kube-controller-manager", "kube-scheduler")
 _GPU_PROBLEM = {
     "type": "GPUProblem",
     "status": "True",
@@ -66,32 +67,67 @@ class LocalCluster(ExitStack):
         self._admin = self._authority.issue("gpuqual-admin", "system:masters")
         self._pool = self.enter_context(ThreadPoolExecutor(32))
 
-    def boot(self, nodes: list[NodePlan]) -> None:
+    def boot(self, kubernetes: str, nodes: list[NodePlan]) -> None:
         """Returns once the API answers and each kubelet is started."""
         control = self._launch()
-        api_started = self._pool.submit(self._start_api, control)
-        prepared = [
-            self._pool.submit(self._prepare_node, self._add_node(control, node), node) for node in nodes
-        ]
+        api_started = self._pool.submit(self._start_api, control, kubernetes)
+        prepared = self._prepare_nodes(nodes)
         api_started.result()
-        with Api.connect(self.kubeconfig, scratch=self._workspace.directory) as api:
-            self._await(api, "/readyz")
-            for name in ("kube-controller-manager", "kube-scheduler"):
-                control.ask("start", name=name, argv=_control_plane()[name] + self._gates)
-            for node, preparing in zip(nodes, prepared, strict=True):
-                preparing.result()
-                self.machines[node.name].ask(
-                    "start", name="kubelet", argv=_kubelet(node) + self._gates, restart=True
-                )
-                if node.has_plugin:
-                    self.machines[node.name].ask(
-                        "start", name="device-plugin", argv=_HOST_PLUGIN, restart=True
-                    )
+        with self._connect() as api:
+            self._start_controllers(api, kubernetes)
+            self._start_kubelets(nodes, prepared)
             # No pod is admitted to a namespace until the controller manager has made this.
             for namespace in ("default", "kube-system"):
                 self._await(api, f"/api/v1/namespaces/{namespace}/serviceaccounts/default")
             for node in nodes:
                 self._set_late_fault(api, node)
+
+    def upgrade_control_plane(self, kubernetes: str) -> None:
+        """On the same etcd. Nodes and their pods run on meanwhile."""
+        for name in (*_CONTROLLERS, "kube-apiserver"):
+            self.machines["control-plane"].ask("stop", name=name)
+        self._start_service("kube-apiserver", kubernetes)
+        with self._connect() as api:
+            self._start_controllers(api, kubernetes)
+
+    def add_nodes(self, nodes: list[NodePlan]) -> None:
+        self._start_kubelets(nodes, self._prepare_nodes(nodes))
+        with self._connect() as api:
+            for node in nodes:
+                self._set_late_fault(api, node)
+
+    def remove_nodes(self, names: Sequence[str]) -> None:
+        with self._connect() as api:
+            for name in names:
+                self.machines.pop(name).close()
+                api.delete(f"/api/v1/nodes/{name}")
+                # The controller manager would take a minute to do this.
+                for pod in list(api.items("/api/v1/pods", fieldSelector=f"spec.nodeName={name}")):
+                    path = "/api/v1/namespaces/{namespace}/pods/{name}".format(**pod["metadata"])
+                    api.delete(path, at_once=True)
+
+    def _connect(self) -> Api:
+        return Api.connect(self.kubeconfig, scratch=self._workspace.directory)
+
+    def _start_service(self, name: str, kubernetes: str) -> None:
+        flags = self._gates + self._served * (name == "kube-apiserver")
+        self.machines["control-plane"].ask("start", name=name, argv=_control_plane(kubernetes)[name] + flags)
+
+    def _start_controllers(self, api: Api, kubernetes: str) -> None:
+        self._await(api, "/readyz")
+        for name in _CONTROLLERS:
+            self._start_service(name, kubernetes)
+
+    def _prepare_nodes(self, nodes: list[NodePlan]) -> list[Future[None]]:
+        return [self._pool.submit(self._prepare_node, self._add_node(node), node) for node in nodes]
+
+    def _start_kubelets(self, nodes: list[NodePlan], prepared: list[Future[None]]) -> None:
+        for node, preparing in zip(nodes, prepared, strict=True):
+            preparing.result()
+            machine = self.machines[node.name]
+            machine.ask("start", name="kubelet", argv=_kubelet(node) + self._gates, restart=True)
+            if node.has_plugin:
+                machine.ask("start", name="device-plugin", argv=_HOST_PLUGIN, restart=True)
 
     def _set_late_fault(self, api: Api, node: NodePlan) -> None:
         if node.hardware.fault == "slow-driver" and node.has_driver:  # from now, however long the boot took
@@ -121,7 +157,7 @@ class LocalCluster(ExitStack):
         control.ask("add_loopback_address", address=_API_SERVICE)
         return control
 
-    def _start_api(self, control: Machine) -> None:
+    def _start_api(self, control: Machine, kubernetes: str) -> None:
         hosts = ["127.0.0.1", GATEWAY, _API_SERVICE, "kubernetes.default.svc"]
         etcd = Authority("etcd")  # its own, so that a node's certificate can't open it
         files = {
@@ -134,19 +170,15 @@ class LocalCluster(ExitStack):
             **self._admin.files("/etc/pki/admin"),
         }
         control.ask("write", files=_ETC | files)
-        control.ask("start", name="etcd", argv=_control_plane()["etcd"], listens_on=2379)
-        control.ask(
-            "start",
-            name="kube-apiserver",
-            argv=_control_plane()["kube-apiserver"] + self._gates + self._served,
-        )
+        control.ask("start", name="etcd", argv=_control_plane(kubernetes)["etcd"], listens_on=2379)
+        self._start_service("kube-apiserver", kubernetes)
         with socket.create_server(("127.0.0.1", 0), backlog=512) as listener:
             control.ask("relay", [listener.fileno()], port=443)
             address = f"127.0.0.1:{listener.getsockname()[1]}"
         write_atomically(self.kubeconfig, self._kubeconfig(address, self._admin), mode=0o600)
 
-    def _add_node(self, control: Machine, node: NodePlan) -> Machine:
-        machine = self._machine(node.name)
+    def _add_node(self, node: NodePlan) -> Machine:
+        control, machine = self.machines["control-plane"], self._machine(node.name)
         control.ask("add_node", [machine.their_end.fileno()])
         pid = machine.await_namespaces()
         ipam = {"type": "static", "addresses": [{"address": f"{node.address}/16", "gateway": GATEWAY}]}
@@ -236,21 +268,26 @@ class LocalCluster(ExitStack):
         )
 
 
-def _control_plane() -> dict[str, list[str]]:
+def _control_plane(kubernetes: str) -> dict[str, list[str]]:
     text = Template(manifest("local/control-plane.yaml").read_text())
     return dict(
-        yaml.safe_load(text.substitute(kubernetes="/opt/kubernetes/bin", gateway=GATEWAY, services=_SERVICES))
+        yaml.safe_load(
+            text.substitute(
+                kubernetes=f"/opt/kubernetes-{kubernetes}/bin", gateway=GATEWAY, services=_SERVICES
+            )
+        )
     )
 
 
 def _kubelet(node: NodePlan) -> list[str]:
     return [
-        "/opt/kubernetes/bin/kubelet",
+        f"/opt/kubernetes-{node.kubernetes}/bin/kubelet",
         "--config=/etc/kubernetes/kubelet.yaml",
         "--kubeconfig=/etc/kubernetes/kubelet.kubeconfig",
         f"--node-ip={node.address}",
         "--node-labels=" + ",".join(f"{key}={value}" for key, value in node.labels.items()),
         *(["--register-with-taints=" + ",".join(node.taints)] if node.taints else []),
+        *([f"--provider-id={node.provider_id}"] if node.provider_id else []),
     ]
 
 

@@ -29,15 +29,20 @@ class NodePlan:
     has_plugin: bool  # as a service of its own, as on Bottlerocket
     has_nvidia_runtime: bool
     default_runtime: str
+    kubernetes: str
+    provider_id: str = ""
 
 
-def plan_nodes(cell: Cell) -> list[NodePlan]:
-    return [_plan_node(cell, number) for number in range(1, (cell.nodes or 1) + 1)]
+def plan_nodes(cell: Cell, first: int = 1) -> list[NodePlan]:
+    count = cell.nodes or 1
+    return [
+        _plan_node(cell, first + index, cell.fault if index < (cell.fault_nodes or count) else None)
+        for index in range(count)
+    ]
 
 
-def _plan_node(cell: Cell, number: int) -> NodePlan:
+def _plan_node(cell: Cell, number: int, fault: str | None) -> NodePlan:
     vendor, gpus = cell.gpu_vendor, cell.gpus or 0
-    fault = cell.fault if number <= (cell.fault_nodes or number) else None
     labels = {HARDWARE_LABEL: "fake"}
     if gpus:
         labels |= {VENDOR_LABEL: vendor, COUNT_LABEL: str(gpus), PCI_LABELS[vendor]: "true"}
@@ -57,4 +62,5 @@ def _plan_node(cell: Cell, number: int) -> NodePlan:
         has_plugin="plugin" in brings and fault != "plugin-missing",
         has_nvidia_runtime=has_nvidia_runtime,
         default_runtime="nvidia" if nvidia_is_default else "runc",
+        kubernetes=str(cell.kubernetes),
     )

@@ -4,20 +4,24 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gpuqual.errors import Inconclusive, suggest
 from gpuqual.knowledge import load
 from gpuqual.matrix.cell import Cell
 from gpuqual.probe.images import local_names
 from gpuqual.provisioning import INSTALL_KEYS, Finding, Progress, Provisioned, Workspace
-from gpuqual.stacks.releases import uses_dra
+from gpuqual.stacks.releases import image_kind, uses_dra
 
 from .faults import FAULTS
-from .nodes import plan_nodes
+from .nodes import NodePlan, plan_nodes
 from .stand_ins import stand_in
+
+if TYPE_CHECKING:
+    from .cluster import LocalCluster
 
 MAX_NODES = 16
 MAX_GPUS = 16
@@ -41,26 +45,19 @@ class LocalProvisioner:
         return [Finding(key, "local-unsupported", summary, fix) for key, summary, fix in _objections(cell)]
 
     def prepare(self, cell: Cell, progress: Progress) -> None:
-        _folders(cell, progress)
+        folders_for(cell, progress)
 
     @contextmanager
     def provision(self, cell: Cell, workspace: Workspace) -> Iterator[Provisioned]:
-        folders, helm = _folders(cell, workspace.progress)
+        folders, helm = folders_for(cell, workspace.progress)
         from .cluster import LocalCluster
 
-        nodes = plan_nodes(cell)
         dra_betas = _DRA_BETAS.get(str(cell.kubernetes)[:4], ()) if uses_dra(cell) else ()
         workspace.progress(f"starting Kubernetes {cell.kubernetes}")
         with LocalCluster(folders, workspace, dra_betas) as cluster:
-            cluster.boot(nodes)
-            yield Provisioned(
-                cluster.kubeconfig,
-                owned=True,
-                node_names=tuple(node.name for node in nodes if node.hardware.gpus),
-                helm=helm,
-                stand_in=partial(stand_in, cell, nodes),
-                notes=(_NOTE, _IMAGE_NOTE) if cell.image else (_NOTE,),
-            )
+            running = _Running(cluster, helm, workspace.progress, plan_nodes(cell))
+            cluster.boot(str(cell.kubernetes), running.planned)
+            yield running.provisioned(cell)
 
     def remove(self, leftover: Mapping[str, Any]) -> None:
         from .machine import stop
@@ -68,7 +65,40 @@ class LocalProvisioner:
         stop(leftover["pid"], leftover["identity"])
 
 
-def _folders(cell: Cell, progress: Progress) -> tuple[dict[str, Path], Path]:
+@dataclass
+class _Running:
+    """A cluster that is up, and its upgrade in place."""
+
+    cluster: "LocalCluster"
+    helm: Path
+    progress: Progress
+    planned: list[NodePlan]
+    keys = frozenset({"kubernetes", "image", "image_has", "nodes", "gpus", "fault", "fault_nodes", "taints"})
+
+    def provisioned(self, cell: Cell) -> Provisioned:
+        return Provisioned(
+            self.cluster.kubeconfig,
+            owned=True,
+            node_names=tuple(node.name for node in self.planned if node.hardware.gpus),
+            helm=self.helm,
+            stand_in=partial(stand_in, cell, self.planned),
+            upgrader=self,
+            notes=(_NOTE, _IMAGE_NOTE) if cell.image else (_NOTE,),
+        )
+
+    def control_plane(self, cell: Cell) -> None:
+        self.progress(f"upgrading the control plane to {cell.kubernetes}")
+        self.cluster.upgrade_control_plane(str(cell.kubernetes))
+
+    def nodes(self, cell: Cell) -> Provisioned:
+        self.progress("replacing the nodes")
+        self.cluster.remove_nodes([node.name for node in self.planned])
+        self.planned = plan_nodes(cell, first=len(self.planned) + 1)
+        self.cluster.add_nodes(self.planned)
+        return self.provisioned(cell)
+
+
+def folders_for(cell: Cell, progress: Progress) -> tuple[dict[str, Path], Path]:
     """What each machine sees of the cache, and where Helm is."""
     if sys.platform != "linux":
         raise Inconclusive(
@@ -79,8 +109,9 @@ def _folders(cell: Cell, progress: Progress) -> tuple[dict[str, Path], Path]:
     from ..programs.cache import program
     from .images import node_system
 
-    versions = {"kubernetes": str(cell.kubernetes), "etcd": "", "containerd": "", "runc": "", "cni": ""}
-    folders = {f"opt/{name}": program(name, version, progress) for name, version in versions.items()}
+    versions = dict.fromkeys(str(state.kubernetes) for state in (cell, cell.upgraded()))
+    folders = {f"opt/kubernetes-{version}": program("kubernetes", version, progress) for version in versions}
+    folders |= {f"opt/{name}": program(name, "", progress) for name in ("etcd", "containerd", "runc", "cni")}
     helm = program("helm", cell.helm or "3", progress) / "bin/helm"
     system = node_system(list(folders.values()), progress)
     folders |= {"opt/images.tar": system / "images.tar"}
@@ -100,7 +131,7 @@ def _objections(cell: Cell) -> Iterator[tuple[str, str, str]]:
     for key, value, limit in (("nodes", cell.nodes, MAX_NODES), ("gpus", cell.gpus, MAX_GPUS)):
         if (value or 0) > limit:
             yield key, f"'{key}' is {value}, and the limit on a local cluster is {limit}.", "Ask for fewer."
-    if cell.image and cell.image not in (aliases := load("stacks.yaml")["images"]):
+    if cell.image and image_kind(cell) not in (aliases := load("stacks.yaml")["images"]):
         fix = "Remove it." if cell.image.startswith("ami-") else suggest(cell.image, aliases)
         yield "image", f"nothing would boot the image '{cell.image}' on fake hardware.", fix
     if cell.sharing and (cell.sharing == "partitions") != (vendor == "amd"):

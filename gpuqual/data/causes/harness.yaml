@@ -12,6 +12,24 @@
   explanation: The node joined, but not with the Kubernetes version under test.
   fix: Use an image that is built for that version.
 
+- cause: wrong-image
+  link: node
+  decisive: true
+  explanation: The node joined, but not on the image under test.
+  fix: Run again, in case the alias moved during the run, or pin the image with @RELEASE or its id.
+
+- cause: nodeclaim-not-initialized
+  link: schedule
+  explanation: The node's GPUs are registered, but Karpenter has not marked its NodeClaim Initialized.
+  fix: Read the NodeClaim's Initialized condition, and see that Karpenter is running.
+
+- cause: compute-not-run
+  link: compute
+  decisive: true
+  inconclusive: true
+  explanation: The GPUs are mocked in a way that runs no CUDA, so no kernel was judged.
+  fix: Use real GPUs, or gpuqual's own fake ones, to judge this link.
+
 - cause: node-vanished
   link: node
   decisive: true

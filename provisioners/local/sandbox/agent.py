@@ -59,6 +59,12 @@ class Agent:
         if restart:
             threading.Thread(target=self._supervise, args=(name, argv), daemon=True).start()
 
+    def stop(self, name: str) -> None:
+        """Ends a service that was started without `restart`."""
+        service = self._services.pop(name)
+        service.terminate()
+        service.wait()
+
     def _spawn(self, name: str, argv: list[str]) -> None:
         with Path(f"/var/log/{name}.log").open("ab") as log:
             self._services[name] = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log)

@@ -1,0 +1,93 @@
+"""`cleanup`: what dead runs journalled on this machine, and what any run tagged in a cloud."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from gpuqual.errors import InputError
+from gpuqual.journal import dead_runs, is_live
+from gpuqual.provisioning import Cloud, Found, Search, load_provisioner, provisioner_names
+from gpuqual.redact import redact
+from gpuqual.results.terminal import plain
+from gpuqual.signals import undisturbed
+
+
+@dataclass
+class _Count:
+    found: int = 0
+    remaining: int = 0
+
+    def list(self, run: str, what: str) -> None:
+        self.found += 1
+        _say(run, what)
+
+    def fail(self, run: str, why: str) -> None:
+        self.remaining += 1
+        _say(run, f"not removed: {why}")
+
+
+def clean_up(remove: bool, run: str | None, expired: bool, search: Search) -> int:
+    if (search.regions or search.profile) and not (run or expired):
+        raise InputError("say what to look for in the cloud: --run ID, or --expired.")
+    if run and is_live(run):
+        raise InputError(f"the run {run} is still going. Interrupt it, and it cleans up after itself.")
+    count = _Count()
+    journalled = _from_journals(remove, run, expired, count)
+    if expired or search.regions or search.profile or (run and not journalled):
+        _from_tags(remove, run, expired, search, count)
+    if not count.found:
+        print("Nothing is left behind.")
+    elif remove:
+        print(f"Removed {count.found - count.remaining} of {count.found}.")
+    else:
+        print("With --yes, these are removed.")
+    return 3 if count.remaining else 0
+
+
+def _from_journals(remove: bool, only: str | None, expired: bool, count: _Count) -> bool:
+    """With --expired, none: a cluster that --keep left has a journal, and has not expired."""
+    for run in () if expired else dead_runs():
+        if only not in (None, run.id):
+            continue
+        leftovers, problems = run.journal.read()
+        for line in [each.description for each in leftovers] + problems or ["its private folder"]:
+            count.list(run.id, line)
+        if remove:
+            with undisturbed():
+                for problem in run.close():
+                    count.fail(run.id, f"{problem} To give up on it, delete {run.path}.")
+    return bool(count.found)
+
+
+def _from_tags(remove: bool, only: str | None, expired: bool, search: Search, count: _Count) -> None:
+    for name in sorted(provisioner_names()):
+        provisioner = load_provisioner(name)
+        found = list(provisioner.find(search)) if isinstance(provisioner, Cloud) else []
+        for thing in _unspared([each for each in found if only in (None, each.run)], expired):
+            count.list(thing.run, thing.description)
+            if remove:
+                with undisturbed():
+                    try:
+                        provisioner.remove(thing.data)
+                    except Exception as error:  # the rest must still go
+                        count.fail(thing.run, f"{thing.description}: {error}")
+
+
+def _unspared(found: list[Found], only_expired: bool) -> Iterator[Found]:
+    """A run has expired when all of its things have. A live one keeps putting off the expiry of some."""
+    ends = {each.run: each.expires for each in sorted(found, key=lambda each: each.expires)}
+    spared = set()
+    for run, end in ends.items():
+        if is_live(run):
+            _say(run, "spared: it is still going")
+        elif only_expired and end > time.time():
+            _say(run, f"spared until {datetime.fromtimestamp(end, UTC):%Y-%m-%d %H:%M} UTC")
+        else:
+            continue
+        spared.add(run)
+    return (each for each in found if each.run not in spared)
+
+
+def _say(run: str, what: str) -> None:
+    print(plain(redact(f"run {run}: {what}")).plain, flush=True)

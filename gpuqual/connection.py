@@ -1,0 +1,137 @@
+"""A look into one state of a cell's cluster: its API, the watches on it, and the probes started there."""
+
+import math
+import os
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gpuqual.chain.engine import Engine
+from gpuqual.chain.observer import Observer
+from gpuqual.chain.roster import NO_FLEET, Roster
+from gpuqual.cluster import Cluster
+from gpuqual.diagnosis.catalog import load_catalog
+from gpuqual.diagnosis.view import Wanted
+from gpuqual.knowledge import is_fake
+from gpuqual.kube import access
+from gpuqual.kube.api import Api
+from gpuqual.kube.objects import Node
+from gpuqual.matrix.cell import Cell
+from gpuqual.probe.job import Settings
+from gpuqual.probe.launcher import Launcher
+from gpuqual.probe.overlay import load_overlay
+from gpuqual.provisioning import Provisioned, Workspace
+
+_REMOVAL_SECONDS = 15
+
+
+class Connection(ExitStack):
+    def __init__(self, cell: Cell, made: Provisioned, workspace: Workspace, rules: tuple[Path, ...]) -> None:
+        super().__init__()
+        self._cell, self._made, self._workspace, self._rules = cell, made, workspace, rules
+        self._look = made.machines.look if made.machines else lambda: NO_FLEET
+        self.seconds = cell.timeout or 600
+        self.journal = None if made.owned else workspace.journal  # a cluster of ours takes all with it
+        self.install_error = ""
+
+    def open(self, owner: str) -> None:
+        cell, made = self._cell, self._made
+        self.api = self.enter_context(Api.connect(made.kubeconfig, made.context, self._workspace.directory))
+        target = self.api.target
+        namespace = cell.namespace or target.namespace
+        self.cluster = Cluster(os.pathsep.join(target.files), target.context, namespace, made.owned)
+        if not made.owned:
+            self._workspace.progress(f"looking at {target.context}")
+            access.require(self.api, access.needed_to_probe(namespace))
+        selector = made.machines.selector if made.machines else cell.selector
+        self._observer = observer = self.enter_context(Observer(self.api, selector))
+        self._launcher = Launcher(self.api, self._settings(owner), self.journal, observer.dra_version)
+        self.callback(self._remove_probes)
+        with observer.lock:
+            has_dra = any(each.component.role == "dra" for each in observer.state.daemonsets.values())
+        if has_dra and not made.owned:
+            access.require(self.api, access.needed_for_dra(namespace))
+
+    def new_engine(self, **changes: Any) -> Engine:
+        engine = Engine(
+            self.api,
+            self._observer,
+            self._launcher,
+            load_catalog(self._rules),
+            replace(self._wanted(), **changes),
+            self._workspace.progress,
+            self._cell.parallel_probes or 100,
+            self._look,
+        )
+        self.callback(engine.close)
+        return engine
+
+    def fake_nodes(self) -> list[str]:
+        return [node.name for node in self._judged_nodes() if is_fake(node.labels)]
+
+    def blind_spots(self) -> list[str]:
+        unseen = "NodeClaim" in self._observer.forbidden
+        if unseen and any("karpenter.sh/nodepool" in node.labels for node in self._judged_nodes()):
+            return ["NodeClaims may not be listed, so a Karpenter machine that never joined would go unseen."]
+        return []
+
+    def _judged_nodes(self) -> list[Node]:
+        fleet = self._look()
+        with self._observer.lock:
+            nodes = self._observer.state.nodes
+            expected = Roster(self._wanted()).update(self._observer.state, fleet)
+            return [nodes[name] for name in expected if name in nodes] or list(nodes.values())
+
+    def _remove_probes(self) -> None:
+        self._launcher.remove_all()
+        state = self._observer.state
+        with self._observer.lock:
+            self._observer.lock.wait_for(
+                lambda: self.cluster.owned or not any(self._launcher.owns(pod.probe) for pod in state.pods()),
+                _REMOVAL_SECONDS,
+            )
+
+    def _settings(self, owner: str) -> Settings:
+        cell = self._cell
+        return Settings(
+            owner=owner,
+            namespace=self.cluster.namespace,
+            deadline=math.ceil(self.seconds) + 10,
+            image=cell.probe_image,
+            mirror=cell.registry_mirror,
+            pull_secrets=cell.pull_secrets,
+            overlay=load_overlay(Path(cell.pod_overlay)) if cell.pod_overlay else {},
+        )
+
+    def _wanted(self) -> Wanted:
+        cell, made = self._cell, self._made
+        wanted = Wanted(
+            vendor=cell.vendor or (None if cell.stack == "preinstalled" else cell.stack.partition("-")[0]),
+            gpus=cell.gpus,
+            nodes=cell.nodes,
+            names=made.node_names,
+            selected=bool(cell.selector),
+            kubernetes=cell.kubernetes,
+            runtime_class=cell.runtime_class,
+            min_coverage=1.0 if cell.min_coverage is None else cell.min_coverage,
+            owned=made.owned,
+            taints=cell.taints,
+            install_error=self.install_error,
+            computes=made.computes,
+        )
+        if not (machines := made.machines):
+            return wanted
+        return replace(
+            wanted,
+            vendor=wanted.vendor or machines.vendor,
+            gpus=wanted.gpus or machines.gpus,
+            nodes=machines.count,
+            selected=True,
+            launched=not machines.selector,
+            kubernetes=wanted.kubernetes or machines.kubernetes,
+            owned=True,
+            taints=(*cell.taints, *machines.taints),
+            images=machines.images,
+            fenced=machines.fenced,
+        )

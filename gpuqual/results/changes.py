@@ -1,0 +1,37 @@
+"""What differs between two states of a cell. Pure."""
+
+from collections.abc import Mapping, Sequence
+
+from gpuqual.results.model import Change, NodeResult
+
+# The facts of a node that describe its software and hardware, and not the one machine.
+_TELLING = (
+    "image",
+    "image_name",
+    "instance_type",
+    "os",
+    "kubelet",
+    "kernel",
+    "container_runtime",
+    "driver",
+    "cuda",
+    "rocm",
+    "toolkit",
+    "model",
+)
+
+
+def profile(facts: Mapping[str, str], nodes: Sequence[NodeResult]) -> dict[str, str]:
+    """One value for each fact. Where nodes differ, it lists them all."""
+    found = {key: sorted({str(node.facts[key]) for node in nodes if key in node.facts}) for key in _TELLING}
+    lasting = {key: value for key, value in facts.items() if key != "cluster"}
+    return lasting | {key: ", ".join(values) for key, values in found.items() if values}
+
+
+def changes(before: Mapping[str, str], after: Mapping[str, str]) -> list[Change]:
+    """A fact that one side lacks is unknown there, as the driver is on a broken node, and not changed."""
+    return [
+        Change(what=key, before=before[key], after=value)
+        for key, value in after.items()
+        if before.get(key, value) != value
+    ]
