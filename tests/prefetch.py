@@ -10,7 +10,7 @@ from gpuqual.errors import Inconclusive
 PROGRAMS = [
     *(("kubernetes", version) for version in ("1.29", "1.30", "1.31", "1.32", "1.34")),
     ("kubectl", "1.34"),
-    *((name, "") for name in ("etcd", "containerd", "runc", "cni")),
+    *((name, "") for name in ("etcd", "containerd", "runc", "cni", "kind")),
     *(("helm", version) for version in "34"),
 ]
 

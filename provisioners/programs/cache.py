@@ -60,6 +60,20 @@ def program(name: str, version: str, progress: Progress) -> Path:
     return cached(wanted.title.replace(" ", "-"), lambda entry: fetch(wanted, entry, progress), progress)
 
 
+def installed_or_fetched(name: str, progress: Progress) -> Path:
+    """The user's own program if it is new enough, run where it is, so that their upgrades and shims hold."""
+    from .sources import installed
+
+    try:
+        return installed(recipe(name))
+    except Unavailable as reason:
+        try:
+            return program(name, "", progress) / "bin" / name
+        except Inconclusive as error:
+            error.evidence.insert(0, f"path: {reason}")
+            raise
+
+
 def fetch(wanted: Recipe, entry: Path, progress: Progress) -> None:
     from .sources import SOURCES
 

@@ -1,6 +1,6 @@
-# The real programs of a local cluster, and where each comes from. Sources are tried in the order
-# of `sources`. In `official`, {version} and {arch} are filled in, and {file} where each program is
-# its own download. A checksum file may list several files, or hold one bare digest.
+# The real programs that gpuqual runs, and where each comes from. Sources are tried in the order
+# of `sources`. In `official`, {version}, {os} and {arch} are filled in, and {file} where each program
+# is its own download. A checksum file may list several files, or hold one bare digest.
 
 kubernetes:
   files: [kube-apiserver, kube-controller-manager, kube-scheduler, kubelet]
@@ -17,8 +17,8 @@ kubectl:
   conda: ["kubernetes-client {version}"]
   official:
     latest_patch: https://dl.k8s.io/release/stable-{version}.txt
-    url: https://dl.k8s.io/release/v{version}/bin/linux/{arch}/{file}
-    checksums: https://dl.k8s.io/release/v{version}/bin/linux/{arch}/{file}.sha256
+    url: https://dl.k8s.io/release/v{version}/bin/{os}/{arch}/{file}
+    checksums: https://dl.k8s.io/release/v{version}/bin/{os}/{arch}/{file}.sha256
 
 etcd:
   files: [etcd]
@@ -64,5 +64,15 @@ helm:
   conda: ["kubernetes-helm {version}"]
   official:
     majors: {"3": 3.19.0, "4": 4.0.4}
-    url: https://get.helm.sh/helm-v{version}-linux-{arch}.tar.gz
-    checksums: https://get.helm.sh/helm-v{version}-linux-{arch}.tar.gz.sha256sum
+    url: https://get.helm.sh/helm-v{version}-{os}-{arch}.tar.gz
+    checksums: https://get.helm.sh/helm-v{version}-{os}-{arch}.tar.gz.sha256sum
+
+kind:  # one on PATH comes first
+  files: [kind]
+  sources: [apt, official]
+  oldest: "0.27"  # the first to know containerd 2, which the node images have
+  apt: {package: kind, newer_suites: {Debian: trixie}}
+  official:
+    version: 0.32.0
+    url: https://github.com/kubernetes-sigs/kind/releases/download/v{version}/{file}-{os}-{arch}
+    checksums: https://github.com/kubernetes-sigs/kind/releases/download/v{version}/{file}-{os}-{arch}.sha256sum

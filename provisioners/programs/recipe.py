@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from gpuqual.errors import Inconclusive
 
-_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+_ARCHITECTURES = {"x86_64": "amd64", "amd64": "amd64", "aarch64": "arm64", "arm64": "arm64"}
 
 
 class Unavailable(Exception):
@@ -51,11 +51,14 @@ def recipe(name: str, version: str = "") -> Recipe:
     return Recipe(name=name, version=version, **recipes[name])
 
 
-def architecture() -> str:
-    """This machine's processor, as Go names it."""
-    if platform.machine() not in _ARCHITECTURES:
-        raise Inconclusive(
-            "local-unsupported",
-            f"Local clusters need an x86-64 or arm64 processor, not {platform.machine()}.",
-        )
-    return _ARCHITECTURES[platform.machine()]
+def architecture(machine: str = "") -> str:
+    """A processor, by default this machine's, as Go names it."""
+    machine = machine or platform.machine()
+    if machine not in _ARCHITECTURES:
+        raise Inconclusive("local-unsupported", f"This needs an x86-64 or arm64 processor, not {machine}.")
+    return _ARCHITECTURES[machine]
+
+
+def operating_system() -> str:
+    """As Go names it."""
+    return platform.system().lower()

@@ -13,10 +13,17 @@ from typing import TYPE_CHECKING
 from gpuqual.provisioning import Progress
 
 from .download import download, read
-from .recipe import Recipe, Unavailable, architecture
+from .recipe import Recipe, Unavailable, architecture, operating_system
 
 if TYPE_CHECKING:
     from rattler import RepoDataRecord
+
+_CONDA_SUBDIRS = {
+    "linux/amd64": "linux-64",
+    "linux/arm64": "linux-aarch64",
+    "darwin/amd64": "osx-64",
+    "darwin/arm64": "osx-arm64",
+}
 
 
 def from_conda(recipe: Recipe, into: Path, progress: Progress) -> None:
@@ -38,7 +45,9 @@ def _conda_records(recipe: Recipe, scratch: Path) -> "list[RepoDataRecord]":
     from rattler.exceptions import GatewayError
 
     channel = os.environ.get("GPUQUAL_CONDA_CHANNEL", "conda-forge")
-    subdir = {"amd64": "linux-64", "arm64": "linux-aarch64"}[architecture()]
+    subdir = _CONDA_SUBDIRS.get(f"{operating_system()}/{architecture()}")
+    if not subdir:
+        raise Unavailable(f"it has nothing for {operating_system()}")
     specs = [spec.format(version=f"{recipe.version}.*") for spec in recipe.conda]
     gateway = Gateway(cache_dir=scratch / "index")
     try:
@@ -64,7 +73,7 @@ def from_official(recipe: Recipe, into: Path, progress: Progress) -> None:
         version = read(release.latest_patch.format(version=version)).strip().removeprefix("v")
     for file in recipe.files if "{file}" in release.url else [""]:
         url, checksums = (
-            each.format(version=version, arch=architecture(), file=file)
+            each.format(version=version, os=operating_system(), arch=architecture(), file=file)
             for each in (release.url, release.checksums)
         )
         name = url.rpartition("/")[2]
@@ -90,13 +99,18 @@ def _unpack_programs(archive: Path, names: list[str], into: Path) -> None:
                     shutil.copyfileobj(content, file)
 
 
-def from_path(recipe: Recipe, into: Path, progress: Progress) -> None:
+def installed(recipe: Recipe) -> Path:
     program = shutil.which(recipe.files[0])
     if not program:
         raise Unavailable("not installed")
     _require_new_enough(recipe, _run([program, "--version"]))
+    return Path(program).absolute()
+
+
+def from_path(recipe: Recipe, into: Path, progress: Progress) -> None:
+    program = installed(recipe)
     for name in recipe.files:
-        sibling = Path(program).resolve().with_name(name)
+        sibling = program.resolve().with_name(name)
         if not sibling.is_file():
             raise Unavailable(f"{program} has no {name} beside it")
         shutil.copy(sibling, into / name)
