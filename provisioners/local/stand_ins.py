@@ -22,7 +22,6 @@ def stand_in(cell: Cell, nodes: list[NodePlan], release: Release) -> Release:
         "tolerations": [
             {"key": Taint.parse(str(FAULTS["startup-taint-stuck"].taint)).key, "operator": "Exists"}
         ],
-        "runtimeConfig": manifest("local/containerd-nvidia.toml").read_text(),
     }
     if left_out := [node.name for node in nodes if node.hardware.fault == "plugin-missing"]:
         term = {

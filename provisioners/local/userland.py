@@ -13,8 +13,6 @@ import zipfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from gpuqual.errors import Inconclusive
-
 _VERSION = sysconfig.get_python_version() + ("t" if "t" in sys.abiflags else "")
 _PYTHON_LIB = f"usr/local/{sys.platlibdir}/python{_VERSION}"
 PACKAGES = "usr/local/packages"  # on PYTHONPATH, in nodes and in pods
@@ -34,6 +32,10 @@ _UNNEEDED_EXTENSIONS = re.compile(
 )
 
 
+class MissingTool(Exception):
+    """With its name."""
+
+
 def interpreter() -> Path:
     return Path(getattr(sys, "_base_executable", sys.executable)).resolve()
 
@@ -45,7 +47,7 @@ def shared_libraries(programs: Iterable[Path], preferred: Iterable[Path] = ()) -
     try:
         listing = subprocess.run(["ldd", *programs], capture_output=True, text=True, env=environment).stdout
     except FileNotFoundError:
-        raise Inconclusive("local-unsupported", "Local clusters need `ldd`, which is not on PATH.") from None
+        raise MissingTool("ldd") from None
     libraries = {}
     for name, path in re.findall(r"(?m)^\t(?:(\S+) => )?(/.*) \(0x", listing):
         # The loader is named by its absolute path; the rest are looked up in /usr/lib.
@@ -87,9 +89,7 @@ class Tree:
         search = os.pathsep.join(["/usr/bin", "/bin", os.environ.get("PATH", "")])
         for name in names:
             if not (path := shutil.which(name, path=search)):
-                raise Inconclusive(
-                    "local-unsupported", f"Local clusters need `{name}`, which is not on PATH."
-                )
+                raise MissingTool(name)
             self.add_programs({f"usr/bin/{name}": Path(path)})
 
     def add_extensions(self, wanted: Callable[[str], object]) -> None:

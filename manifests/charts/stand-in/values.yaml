@@ -6,5 +6,5 @@ standIn:
   nodeSelector: {}
   tolerations: []
   pluginAffinity: {}
-  createRuntimeClass: null  # for the `nvidia` handler, as k3s would have
-  runtimeConfig: ""  # what the toolkit adds to containerd's configuration
+  createRuntimeClass: null  # for the `nvidia` handler
+  runtimeClasses: []  # those that the cluster comes with, which Helm would refuse to make

@@ -9,6 +9,9 @@ _SYS_CLASS = os.environ.get("SYS_CLASS", "/sys/class")  # a service of the node 
 DESCRIPTION = "fake-gpu/hardware.json"  # under /sys/class in a pod
 RELOADED = "fake-gpu/reloaded"  # when systemd last reloaded, in seconds since boot
 SLOW_DRIVER_SECONDS = 20
+STAND_IN_MARK = "GPUQUAL_STAND_IN"  # a variable that the stand-in images set
+KIT = "/opt/gpuqual"  # where a node with a system of its own, as kind's and k3s's are, has ours
+LOAD_DRIVER = "/usr/bin/load-fake-gpu-driver"  # not modprobe, which such a node really has
 # Where the driver's files are on a node, and where a container gets them.
 DRIVER_FILES = {
     "/usr/lib/nvidia/nvidia-smi": "/usr/bin/nvidia-smi",

@@ -10,7 +10,8 @@ import time
 from pathlib import Path
 from typing import NoReturn
 
-from ..fakegpu.hardware import SLOW_DRIVER_SECONDS, Hardware
+from ..fakegpu.hardware import KIT, LOAD_DRIVER, SLOW_DRIVER_SECONDS, Hardware
+from . import containerd
 from .common import HOST, log, stay_ready, wait_until
 
 _TOOLKIT_READY = Path("/run/nvidia/validations/toolkit-ready")
@@ -34,8 +35,7 @@ def driver() -> NoReturn:
         if ctypes.CDLL(None).setns(os.open("/proc/1/ns/mnt", os.O_RDONLY), 0):
             raise OSError("cannot enter the node's mount namespace")
 
-    module = "nvidia" if hardware.vendor == "nvidia" else "amdgpu"
-    subprocess.run(["/usr/bin/modprobe", module], preexec_fn=enter_node, check=True)
+    subprocess.run([LOAD_DRIVER], preexec_fn=enter_node, check=True)
     print("Done, now waiting for signal")
     stay_ready()
 
@@ -52,18 +52,20 @@ def await_driver() -> None:
 
 
 def toolkit() -> NoReturn:
-    """Adds the runtime to containerd's configuration, and signals containerd, which then restarts."""
-    config = HOST / "etc/containerd/config.toml"
+    """Makes the runtime known to containerd, and signals containerd, which then restarts."""
+    config = HOST / os.environ["CONTAINERD_CONFIG"].lstrip("/")
     before = config.read_text()
-    if Hardware.load().fault == "runtime-not-configured":
-        config = config.with_name("unread.toml")
-    if "runtimes.nvidia" not in before:
-        default = '"runc"' if os.environ["CDI_ENABLED"] == "true" else '"nvidia"'
-        edited = before.replace('default_runtime_name = "runc"', f"default_runtime_name = {default}")
-        config.write_text(edited + os.environ["RUNTIME_CONFIG"])
+    if not containerd.has_nvidia(before):
+        if Hardware.load().fault == "runtime-not-configured":
+            log("I", "Leaving the configuration as it is")
+        elif "rancher" in config.parts:  # k3s writes that file anew, with the runtimes on its PATH
+            (HOST / containerd.RUNTIME.lstrip("/")).unlink(missing_ok=True)
+            (HOST / containerd.RUNTIME.lstrip("/")).symlink_to(f"{KIT}/bin/nvidia-container-runtime")
+        else:
+            config.write_text(containerd.with_nvidia(before, default=os.environ["CDI_ENABLED"] != "true"))
         log("I", "Sending SIGHUP signal to containerd")
         time.sleep(1)  # until kubelet has heard that this container started
-        os.kill(int((HOST / "run/containerd.pid").read_text()), signal.SIGHUP)
+        os.kill(containerd.process_id(), signal.SIGHUP)
     stay_ready()
 
 

@@ -1,7 +1,6 @@
 """The fake GPU's kernel side on a node: device files and sysfs."""
 
 import os
-import sys
 from pathlib import Path
 
 from ..fakegpu.hardware import Hardware
@@ -9,16 +8,19 @@ from . import linux
 
 SYS_CLASS = "/run/sys-class"  # every container sees this as /sys/class
 GUARDED = "/run/guarded"  # files with the owner and mode that udev gives AMD's devices
-
-
+KERNEL_LOG = Path("/dev/kmsg")
 _PCI, _MODULES = Path("/sys/bus/pci"), Path("/sys/module")
 
 
 def plug_in() -> None:
     """Puts the GPUs on the node's PCI bus, in place of the real machine's devices and modules."""
     hardware = Hardware.load(SYS_CLASS)
+    kept = {path: os.open(path, os.O_PATH) for path in _MODULES.glob("overlay")}  # containerd reads it
     for folder in filter(Path.exists, (_PCI, _MODULES)):
         linux.mount("tmpfs", folder, "tmpfs", options="mode=755")
+    for path, descriptor in kept.items():
+        linux.bind(f"/proc/self/fd/{descriptor}", path)
+        os.close(descriptor)
     identity = (
         ("0x10de", "0x20b0", "0x030200") if hardware.vendor == "nvidia" else ("0x1002", "0x74a1", "0x120000")
     )
@@ -27,14 +29,6 @@ def plug_in() -> None:
         device.mkdir(parents=True)
         for name, value in zip(("vendor", "device", "class"), identity, strict=True):
             (device / name).write_text(f"{value}\n")
-
-
-def modprobe() -> int:
-    """containerd asks for modules too."""
-    if sys.argv[-1] not in ("nvidia", "amdgpu"):
-        return 1
-    load_driver()
-    return 0
 
 
 def load_driver() -> None:
@@ -68,9 +62,8 @@ def _log_to_kernel(hardware: Hardware) -> None:
         nvidia = f"NVRM: Xid (PCI:{address}): 74, pid=0, NVLink: fatal error detected on link 2"
         amd = f"amdgpu {address}.0: amdgpu: 1 uncorrectable hardware errors detected in umc block"
         said.append(nvidia if hardware.vendor == "nvidia" else amd)
-    Path("/dev/kmsg").write_text(
-        "".join(f"4,{number},9000000,-;{text}\n" for number, text in enumerate(said))
-    )
+    if not KERNEL_LOG.is_char_device():  # the real one is the whole machine's
+        KERNEL_LOG.write_text("".join(f"4,{number},9000000,-;{text}\n" for number, text in enumerate(said)))
 
 
 def _publish_topology(hardware: Hardware) -> None:
@@ -88,3 +81,7 @@ def _publish_topology(hardware: Hardware) -> None:
         folder = Path(SYS_CLASS, "kfd/kfd/topology/nodes", str(number))
         folder.mkdir(parents=True)
         (folder / "properties").write_text("".join(f"{key} {value}\n" for key, value in properties.items()))
+
+
+if __name__ == "__main__":
+    load_driver()

@@ -61,6 +61,11 @@ def bind(source: str, target: Path) -> None:
     mount(source, target, flags=BIND | REC)
 
 
+def unmount(target: Path) -> None:
+    detach, no_follow = 2, 8
+    _check(_libc.umount2(os.fsencode(target), detach | no_follow), f"unmount {target}")
+
+
 def make_read_only(tree: Path) -> None:
     """Every mount in the tree. A mount from outside the user namespace must keep its other flags."""
     for line in Path("/proc/self/mountinfo").read_bytes().splitlines():
@@ -74,8 +79,7 @@ def switch_root(root: Path) -> None:
     """Makes `root` the root, and lets go of the old one."""
     os.chdir(root)
     _check(_libc.syscall(_PIVOT_ROOT[platform.machine()], b".", b"."), "pivot_root")
-    detach = 2
-    _check(_libc.umount2(b".", detach), "unmount the old root")
+    unmount(Path())
     os.chdir("/")
 
 

@@ -20,12 +20,13 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ .Release.Name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ .Release.Name }}, namespace: {{ .Release.Namespace }}}
-{{- with .Values.standIn.createRuntimeClass }}
+{{- $class := .Values.standIn.createRuntimeClass }}
+{{- if and $class (not (has $class .Values.standIn.runtimeClasses)) }}
 ---
 apiVersion: node.k8s.io/v1
 kind: RuntimeClass
 metadata:
-  name: {{ quote . }}
+  name: {{ quote $class }}
 handler: nvidia
 {{- end }}
 {{- /* Of cert-manager, only the sign that it is there. */ -}}

@@ -18,9 +18,13 @@
 {{- end }}
 
 {{- if dig "toolkit" "enabled" true $values }}
+{{- $containerd := "/etc/containerd/config.toml" }}
+{{- range dig "toolkit" "env" list $values }}
+{{- $containerd = eq .name "CONTAINERD_CONFIG" | ternary .value $containerd }}
+{{- end }}
 {{- include "operand" (merge (dict "name" "nvidia-container-toolkit-daemonset" "container" "nvidia-container-toolkit-ctr"
       "run" "install.toolkit" "privileged" true "init" (list "driver-validation=install.await_driver")
-      "env" (dict "CDI_ENABLED" $cdi "RUNTIME_CONFIG" .Values.standIn.runtimeConfig)) $shared) }}
+      "env" (dict "CDI_ENABLED" $cdi "CONTAINERD_CONFIG" $containerd)) $shared) }}
 {{- end }}
 
 {{- $checks := list "driver-validation=install.await_driver" "toolkit-validation=install.validate_toolkit"

@@ -1,0 +1,26 @@
+"""Whether local clusters can run on this machine."""
+
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+from .machine import forbidden
+
+
+def obstacle() -> str:
+    """One line on why they can't, or nothing. It is found by trying, in a process that then ends."""
+    if platform.system() != "Linux":
+        return "Local clusters need Linux."
+    if platform.machine() not in ("x86_64", "aarch64"):
+        return f"Local clusters need an x86-64 or arm64 processor, not {platform.machine()}."
+    trial = subprocess.run(
+        [sys.executable, "-ESB", "-m", "sandbox.trial"],
+        cwd=Path(__file__).parent,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    if not trial.returncode:
+        return ""
+    return forbidden(trial.stderr.strip().rpartition("\n")[2] or f"exit status {trial.returncode}").summary
