@@ -10,6 +10,7 @@ from gpuqual.errors import InputError
 from gpuqual.evidence.index import EVIDENCE_INDEX
 from gpuqual.files import write_atomically
 from gpuqual.redact import redact_data
+from gpuqual.reports.summary import summary
 from gpuqual.results.junit import junit
 from gpuqual.results.model import RunResult
 
@@ -32,5 +33,10 @@ def masked(run: RunResult) -> RunResult:
 
 
 def write(folder: Path, run: RunResult) -> None:
+    """The data comes first, so that trouble with a report can't lose it."""
+    from gpuqual.reports.page import page  # xdist's workers load this module, and never need Jinja
+
     write_atomically(folder / "result.json", json.dumps(run.model_dump(mode="json"), indent=1) + "\n")
     write_atomically(folder / "junit.xml", junit(run))
+    write_atomically(folder / "report.html", page(run))
+    write_atomically(folder / "summary.md", summary(run))

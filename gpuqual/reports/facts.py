@@ -1,0 +1,106 @@
+"""What the nodes ran: the proof of an image, and the odd node out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gpuqual.reports.words import count, some, value
+from gpuqual.results.model import CellResult, Diagnosis, NodeResult
+
+# In the order shown. Any other fact follows, under its key.
+_LABELS = {
+    "image": "Image",
+    "image_name": "Image name",
+    "os": "OS",
+    "kernel": "Kernel",
+    "driver": "Driver",
+    "cuda": "CUDA",
+    "rocm": "ROCm",
+    "toolkit": "Toolkit",
+    "container_runtime": "Runtime",
+    "kubelet": "Kubelet",
+    "control_plane": "Control plane",
+    "chart": "Chart",
+    "model": "GPU",
+    "gpus": "GPUs a node",
+}
+_OF_ONE_MACHINE = ("instance_id", "nodeclaim")
+_MOST_VALUES = 6
+_VERSIONS = ("kernel", "driver", "cuda", "rocm", "toolkit", "container_runtime")
+
+
+@dataclass(frozen=True)
+class Fact:
+    label: str
+    values: dict[str, list[str]]  # the commonest first, each with its nodes unless all have it
+
+    def __str__(self) -> str:
+        return some(list(self.values))
+
+    def spread(self) -> list[tuple[str, str]]:
+        """Each value and where it was seen. A lone node is named."""
+        shown = [
+            (text, "" if not names else f"on {names[0] if len(names) == 1 else count(len(names), 'node')}")
+            for text, names in self.values.items()
+        ]
+        rest = len(shown) - _MOST_VALUES
+        return shown[:_MOST_VALUES] + [("", f"and {count(rest, 'other value')}")] * (rest > 0)
+
+
+@dataclass(frozen=True)
+class Software:
+    """What some cells all ran."""
+
+    cells: list[CellResult]
+    image: str
+    versions: dict[str, str]  # by label
+
+
+def facts(cell: CellResult) -> dict[str, Fact]:
+    seen: dict[str, dict[str, list[str]]] = {}
+    for node in cell.nodes:
+        for key, data in node.facts.items():
+            if data not in (None, "") and (key not in _OF_ONE_MACHINE or len(cell.nodes) == 1):
+                seen.setdefault(key, {}).setdefault(value(data), []).append(node.name)
+    found = {}
+    for key in dict.fromkeys([*_LABELS, *seen, *cell.facts]):
+        ranked = sorted(seen.get(key, {}).items(), key=lambda each: -len(each[1]))
+        values = {text: names if len(names) < len(cell.nodes) else [] for text, names in ranked}
+        if stated := cell.facts.get(key):
+            if not values:
+                values = {stated: []}
+            elif stated not in values:
+                found[f"{key} asked for"] = Fact(f"{label(key)} asked for", {stated: []})
+        if values:
+            found[key] = Fact(label(key), values)
+    return found
+
+
+def label(key: str) -> str:
+    return _LABELS.get(key) or key.replace("_", " ").capitalize()
+
+
+def particulars(node: NodeResult, of_group: Diagnosis | None) -> str:
+    """What a node doesn't share with its group."""
+    parts = [value(node.facts[key]) for key in (*_OF_ONE_MACHINE, "zone") if node.facts.get(key)]
+    parts.append(f"{node.coverage} GPUs probed")
+    if node.diagnosis and of_group and node.diagnosis.summary != of_group.summary:
+        parts.append(node.diagnosis.summary)
+    return " · ".join(parts)
+
+
+def software(cells: Sequence[CellResult]) -> tuple[list[str], list[Software]]:
+    """The labels of the versions that are known, and the cells grouped by them, fake apart from real."""
+    groups: dict[tuple[object, ...], Software] = {}
+    for cell in cells:
+        known = {key: str(fact) for key, fact in facts(cell).items()}
+        image = " · ".join(known[key] for key in ("image", "image_name") if key in known) or known.get(
+            "os", ""
+        )
+        versions = {label(key): known[key] for key in _VERSIONS if key in known}
+        if versions:
+            alike = (cell.hardware, image, *versions.items())
+            groups.setdefault(alike, Software([], image, versions)).cells.append(cell)
+    labels = [
+        name for name in map(label, _VERSIONS) if any(name in each.versions for each in groups.values())
+    ]
+    return labels, list(groups.values())

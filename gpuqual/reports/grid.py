@@ -1,0 +1,60 @@
+"""The matrix as a grid. Its axes are the keys whose values differ between cells."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gpuqual.reports.words import value
+from gpuqual.results.model import CellResult
+
+_MOST_COLUMNS = 8
+_PLAIN_AXES = ("cell", "provisioner", "stack", "image", "instance_type", "region", "sharing", "capacity")
+_NOT_AXES = ("known_failure", "waive")  # remarks on a cell, and no part of what it is
+
+
+@dataclass(frozen=True)
+class Row:
+    values: tuple[str, ...]  # of the row axes; empty where a cell lacks the key
+    slots: list[list[CellResult]]  # one for each column. Cells that no key tells apart share it
+
+
+@dataclass(frozen=True)
+class Grid:
+    row_axes: list[str]
+    column_axis: str  # empty if the grid is a list
+    columns: list[str]
+    rows: list[Row]
+
+    def label(self, axis: int, text: str) -> str:
+        """An image or a stack speaks for itself, and a number doesn't."""
+        key = self.row_axes[axis]
+        return text if key in _PLAIN_AXES else f"{key}: {text}"
+
+
+def grid(cells: Sequence[CellResult]) -> Grid:
+    keys = [key for key in dict.fromkeys(key for cell in cells for key in cell.spec) if key not in _NOT_AXES]
+    table = {key: [value(cell.spec.get(key, "")) for cell in cells] for key in keys}
+    axes = {key: values for key, values in table.items() if len(set(values)) > 1}
+    axes = axes or {"cell": [cell.id for cell in cells]}
+    across = _across(axes)
+    places = axes.pop(across, [""] * len(cells))
+    columns = list(dict.fromkeys(places))
+    rows: dict[tuple[str, ...], Row] = {}
+    for cell, place, values in zip(cells, places, zip(*axes.values(), strict=True), strict=True):
+        rows.setdefault(values, Row(values, [[] for _ in columns])).slots[columns.index(place)].append(cell)
+    first = list(dict.fromkeys(values[:1] for values in rows))
+    return Grid(
+        list(axes), across, columns, sorted(rows.values(), key=lambda row: first.index(row.values[:1]))
+    )
+
+
+def _across(axes: dict[str, list[str]]) -> str:
+    """The axis that folds the cells into the fewest rows, unless most of the grid would be holes."""
+
+    def rows(key: str) -> int:
+        return len(set(zip(*(values for name, values in axes.items() if name != key), strict=True)))
+
+    def fits(key: str) -> bool:
+        columns, cells = len(set(axes[key])), len(axes[key])
+        return columns <= _MOST_COLUMNS and 0 < rows(key) < cells and rows(key) * columns <= 2.5 * cells
+
+    return min(filter(fits, axes), key=lambda key: (key != "kubernetes", rows(key)), default="")

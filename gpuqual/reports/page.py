@@ -1,0 +1,53 @@
+"""report.html: one file, with no script and no request."""
+
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from gpuqual.reports import account, facts, grid, outcomes, words
+from gpuqual.results.model import CellResult, RunResult
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_MOST_OPEN = 6  # cells
+
+
+def page(run: RunResult) -> str:
+    ordered = sorted(run.cells, key=outcomes.urgency)
+    template = _environment().get_template("page.html.jinja")
+    text = template.render(
+        run=run,
+        ordered=ordered,
+        opened=_opened(ordered),
+        anchors={cell.id: f"cell-{number}" for number, cell in enumerate(run.cells, 1)},
+        css=(_TEMPLATES / "report.css").read_text(encoding="utf-8"),
+    )
+    return words.printable(text) + "\n"
+
+
+def _opened(ordered: list[CellResult]) -> set[str]:
+    """The cells to show unfolded: a lone one, or the first of each cause that is news."""
+    if len(ordered) == 1:
+        return {ordered[0].id}
+    first: dict[str, str] = {}
+    for cell in ordered:
+        if cell.diagnosis and not outcomes.is_known(cell):
+            first.setdefault(cell.diagnosis.cause, cell.id)
+    return set(list(first.values())[:_MOST_OPEN])
+
+
+@cache
+def _environment() -> Environment:
+    """A template is compiled when it is first included, so a run pays only for the parts that it has."""
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        optimized=False,  # folding constants takes longer than it saves
+    )
+    environment.globals |= {"account": account, "facts": facts, "grid": grid.grid}
+    environment.globals |= {"outcomes": outcomes, "words": words}
+    return environment

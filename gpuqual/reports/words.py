@@ -1,0 +1,70 @@
+"""Numbers, lists and values, as every report words them."""
+
+import json
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+# Control codes, and the marks that turn the text after them around.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return text if text.isprintable() else _UNPRINTABLE.sub(" ", _COLOUR.sub("", text))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def part_of(number: int, total: int, noun: str) -> str:
+    return f"{number:,} of " * (number != total) + count(total, noun)
+
+
+def some(names: Sequence[str], most: int = 3) -> str:
+    rest = len(names) - most
+    return ", ".join(names[:most]) + f" and {rest:,} more" * (rest > 0)
+
+
+def clip(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 9.95:
+        return f"{seconds:.1f} s"
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours} h {minutes:02} min"
+    return f"{minutes} min {seconds:02} s" if minutes else f"{seconds} s"
+
+
+def moment(timestamp: str) -> str:
+    try:
+        return datetime.fromisoformat(timestamp).astimezone(UTC).strftime("%Y-%m-%d %H:%M UTC")
+    except (ValueError, OverflowError):
+        return timestamp
+
+
+def value(data: Any) -> str:
+    """A value of a spec or a fact, much as YAML would have it."""
+    if isinstance(data, str):
+        return data
+    if isinstance(data, dict):
+        return ", ".join(f"{key}: {_nested(each)}" for key, each in data.items()) or "none"
+    if isinstance(data, list):
+        return ", ".join(map(_nested, data)) or "none"
+    return json.dumps(data).removesuffix(".0")
+
+
+def quoted_parts(text: str) -> list[tuple[str, bool]]:
+    """Splits prose at its `commands`, and says which parts they are."""
+    return [(part, bool(number % 2)) for number, part in enumerate(re.split(r"`([^`\n]+)`", text)) if part]
+
+
+def _nested(data: Any) -> str:
+    brackets = "{%s}" if isinstance(data, dict) else "[%s]" if isinstance(data, list) else "%s"
+    return brackets % value(data)
