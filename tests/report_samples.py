@@ -4,6 +4,9 @@ from itertools import product
 
 from gpuqual.diagnosis.catalog import load_catalog
 from gpuqual.links import LINKS
+from gpuqual.matrix.cell import Cell
+from gpuqual.provisioning import Finding
+from gpuqual.results.assemble import forecast, unstarted
 from gpuqual.results.model import (
     CellResult,
     Change,
@@ -217,6 +220,14 @@ def nightly():
         matrix=[*(each.id for each in cells), "gone"],
         shared=True,
     )
+
+
+def doomed():
+    finding = Finding("image", "no-gpu-driver", "the image has no driver.", "Use another.", link="driver")
+    planned = Cell(id="hopeless", gpus=2)
+    chain = forecast(planned, finding)
+    outcome = {"verdict": chain.verdict, "diagnosis": chain.diagnosis, "nodes": list(chain.nodes)}
+    return run(unstarted(planned, [finding]).model_copy(update=outcome))
 
 
 def hostile(text):

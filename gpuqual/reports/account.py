@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from gpuqual.reports.outcomes import is_flagged, is_known
+from gpuqual.reports.outcomes import is_doomed, is_flagged, is_known
 from gpuqual.reports.words import count, duration, part_of, some
 from gpuqual.results.model import CellResult, Compared, Comparison, NodeResult, RunResult, Step, TestResult
 
@@ -31,7 +31,7 @@ class Span:
 def headline(run: RunResult) -> str:
     if len(run.cells) == 1:
         return cell_headline(run.cells[0])
-    return f"Of {len(run.cells):,} cells, {tally(run.cells)}." if run.cells else "No cell was run."
+    return f"{len(run.cells):,} cells: {tally(run.cells)}." if run.cells else "No cell was run."
 
 
 def tally(cells: Sequence[CellResult]) -> str:
@@ -52,9 +52,10 @@ def remarks(cell: CellResult) -> list[str]:
     qualified, coverage = cell.verdict == "qualified", cell.coverage
     said = [
         cell.diagnosis and cell.diagnosis.cause,
+        is_doomed(cell) and "never provisioned",
         not qualified and cell.steps and f"at step {cell.steps[-1].name}",
         qualified and coverage.probed < coverage.total and f"{coverage} GPUs probed",
-        {"as-known": "as is known", "other-cause": "not its known cause", "passed": "known to fail"}.get(
+        {"as-known": "as is known", "other-cause": "not its known cause", "passed": "but known to fail"}.get(
             known
         ),
         cell.tries and f"on try {len(cell.tries) + 1}",
@@ -75,9 +76,15 @@ def cell_headline(cell: CellResult) -> str:
     if not broken:
         return found.summary
     known = ", as is known" * is_known(cell)
+    if is_doomed(cell):
+        return f"The {found.link} link would break{known}, so the cell was never provisioned."
     others = sum(node.verdict == "failed" for node in cell.nodes) - broken
     more = f" A later link is broken on {others:,} more." * (others > 0)
     return f"The {found.link} link is broken on {part_of(broken, total, 'node')}{step}{known}.{more}"
+
+
+def node_count(run: RunResult) -> int:
+    return sum(len(cell.nodes) for cell in run.cells if not is_doomed(cell))
 
 
 def fake_warning(run: RunResult) -> str:
@@ -99,9 +106,16 @@ def alerts(run: RunResult) -> Iterator[Alert]:
     present = {cell.id for cell in run.cells}
     if absent := [name for name in run.matrix if name not in present]:
         here = f"{len(run.matrix) - len(absent):,} of the matrix's {len(run.matrix):,} cells"
-        yield Alert("Part of a matrix", f"This covers {here}. It says nothing of {some(absent, 8)}.")
+        yield Alert("Part of a matrix", f"This covers {here}. Absent: {some(absent, 8)}.")
     if flagged := tuple(f"{cell.id}: {known_failure(cell)}" for cell in run.cells if is_flagged(cell)):
-        yield Alert("Known failure changed", "The matrix says otherwise than the run.", flagged)
+        yield Alert("Flagged", "A known failure is not as the matrix says.", flagged)
+    unexplained = not (run.leftovers or absent or flagged or run.comparison)
+    if (
+        unexplained
+        and run.verdict == "inconclusive"
+        and {cell.verdict for cell in run.cells} == {"qualified"}
+    ):
+        yield Alert("Unfinished", "Every cell qualified, but the run had not ended when this was written.")
 
 
 def known_failure(cell: CellResult) -> str:
@@ -118,9 +132,12 @@ def known_failure(cell: CellResult) -> str:
 
 def expected(node: NodeResult) -> str:
     wanted = node.expected
-    gpus = f", with {count(wanted.gpus, 'GPU')}" if wanted.gpus else ""
-    why = f", from {wanted.gpus_source}" * bool(gpus and wanted.gpus_source not in (None, wanted.source))
-    return f"a GPU node, from {wanted.source}{gpus}{why}"
+    if not wanted.gpus:
+        return f"a GPU node, from {wanted.source}"
+    gpus = count(wanted.gpus, "GPU")
+    if wanted.gpus_source in (None, wanted.source):
+        return f"a node with {gpus}, from {wanted.source}"
+    return f"a GPU node, from {wanted.source}; {gpus}, from {wanted.gpus_source}"
 
 
 def step_summary(step: Step) -> str:
@@ -160,6 +177,11 @@ def compared(comparison: Comparison) -> list[tuple[str, Compared]]:
     return [(kind, each) for kind, cells in kinds.items() for each in cells]
 
 
+def movement(cell: Compared) -> str:
+    before, after = cell.before or "absent", cell.after or "absent"
+    return f"still {after}" if before == after else f"was {before}, now {after}"
+
+
 def comparison_tally(comparison: Comparison) -> str:
     rest = Counter(kind for kind, _ in compared(comparison) if kind != "regression")
     first = count(len(comparison.regressions), "regression") if comparison.regressions else "no regression"
@@ -167,12 +189,15 @@ def comparison_tally(comparison: Comparison) -> str:
 
 
 def notes(run: RunResult) -> dict[str, list[str]]:
-    """Each note, with the cells that have it. The list is empty for a note of every cell."""
+    """Each note, with the cells that have it, unless all do or it names its one."""
     cells: dict[str, list[str]] = {}
     for cell in run.cells:
         for note in cell.all_notes():
             cells.setdefault(note, []).append(cell.id)
-    return {note: ids if len(ids) < len(run.cells) else [] for note, ids in cells.items()}
+    return {
+        note: [] if len(ids) == len(run.cells) or note.startswith(f"{ids[0]} ") else ids
+        for note, ids in cells.items()
+    }
 
 
 def never_tested(run: RunResult) -> list[str]:

@@ -51,7 +51,7 @@ class Software:
     """What some cells all ran."""
 
     cells: list[CellResult]
-    image: str
+    image: list[str]  # its id and name, as far as known
     versions: dict[str, str]  # by label
 
 
@@ -79,6 +79,18 @@ def label(key: str) -> str:
     return _LABELS.get(key) or key.replace("_", " ").capitalize()
 
 
+def image_of(found: dict[str, Fact]) -> list[str]:
+    named = [str(found[key]) for key in ("image", "image_name") if key in found]
+    return named or [str(found.get("os", "unknown"))]
+
+
+def proof(cell: CellResult) -> str:
+    """The image and its versions, on one line."""
+    found = facts(cell)
+    versions = [f"{key.removeprefix('container_')} {found[key]}" for key in _VERSIONS if key in found]
+    return "; ".join([*image_of(found), *versions]) if versions else ""
+
+
 def particulars(node: NodeResult, of_group: Diagnosis | None) -> str:
     """What a node doesn't share with its group."""
     parts = [value(node.facts[key]) for key in (*_OF_ONE_MACHINE, "zone") if node.facts.get(key)]
@@ -92,15 +104,15 @@ def software(cells: Sequence[CellResult]) -> tuple[list[str], list[Software]]:
     """The labels of the versions that are known, and the cells grouped by them, fake apart from real."""
     groups: dict[tuple[object, ...], Software] = {}
     for cell in cells:
-        known = {key: str(fact) for key, fact in facts(cell).items()}
-        image = " · ".join(known[key] for key in ("image", "image_name") if key in known) or known.get(
-            "os", ""
-        )
+        found = facts(cell)
+        known = {key: str(fact) for key, fact in found.items()}
+        image = image_of(found)
         versions = {label(key): known[key] for key in _VERSIONS if key in known}
         if versions:
-            alike = (cell.hardware, image, *versions.items())
+            alike = (*image, cell.hardware, *versions.items())
             groups.setdefault(alike, Software([], image, versions)).cells.append(cell)
     labels = [
         name for name in map(label, _VERSIONS) if any(name in each.versions for each in groups.values())
     ]
-    return labels, list(groups.values())
+    images = [group.image for group in groups.values()]
+    return labels, sorted(groups.values(), key=lambda group: images.index(group.image))

@@ -93,11 +93,20 @@ def is_flagged(cell: CellResult) -> bool:
     return bool(cell.known_failure and cell.known_failure.outcome in ("other-cause", "passed"))
 
 
-def urgency(cell: CellResult) -> int:
-    """0 failed, 1 inconclusive, 2 a pass that is flagged, 3 a known failure, 4 qualified."""
+def is_doomed(cell: CellResult) -> bool:
+    """`plan` kept it from being provisioned. Its nodes are placeholders, of which nothing is known."""
+    return bool(cell.nodes) and cell.verdict != "qualified" and not any(node.facts for node in cell.nodes)
+
+
+def standing(cell: CellResult) -> str:
+    """The verdict, but for a failure that is known, and a pass where one was."""
     if cell.verdict == "qualified":
-        return 2 if is_flagged(cell) else 4
-    return 3 if is_known(cell) else _VERDICTS.index(cell.verdict)
+        return "flagged" if is_flagged(cell) else "qualified"
+    return "known" if is_known(cell) else cell.verdict
+
+
+def urgency(cell: CellResult) -> int:
+    return ("failed", "inconclusive", "flagged", "known", "qualified").index(standing(cell))
 
 
 def _worst_links(nodes: Sequence[NodeResult]) -> dict[Link, Status]:

@@ -9,7 +9,7 @@ from gpuqual.reports import account, facts, grid, outcomes, words
 from gpuqual.results.model import CellResult, RunResult
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_MOST_OPEN = 6  # cells
+_FEW, _MOST_OPEN = 3, 6  # cells
 
 
 def page(run: RunResult) -> str:
@@ -26,9 +26,9 @@ def page(run: RunResult) -> str:
 
 
 def _opened(ordered: list[CellResult]) -> set[str]:
-    """The cells to show unfolded: a lone one, or the first of each cause that is news."""
-    if len(ordered) == 1:
-        return {ordered[0].id}
+    """The cells to show unfolded: all of a few, or the first of each cause that is news."""
+    if len(ordered) <= _FEW:
+        return {cell.id for cell in ordered}
     first: dict[str, str] = {}
     for cell in ordered:
         if cell.diagnosis and not outcomes.is_known(cell):

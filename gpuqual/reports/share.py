@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -34,13 +34,13 @@ _COMMON_NAMES = re.compile(
 )
 
 _CLUSTER = re.compile(
-    r"(?:[:/]cluster/|:nodegroup/|--cluster(?:-name)?[ =]|cluster-name[=:] ?|bootstrap\.sh )"
-    r"([A-Za-z0-9][\w-]*)|(?<![\w-])([\w-]+)\.[\w-]+\.eksctl\.io\b(?!/)"
+    r"(?:[:/]cluster/|:nodegroup/|--cluster(?:-name)?[ =]|cluster-name[=:] ?|/eks/bootstrap\.sh "
+    r"|\b(?:cluster|context) ')([A-Za-z0-9][\w-]*)|(?<![\w-])([\w-]+)\.[\w-]+\.eksctl\.io\b(?!/)"
 )
 _ENDPOINT = re.compile(
     r"(?i)\b(?:https?|wss?)://(?:[^\s/@]{1,200}@)?([a-z0-9][\w.-]*\w)"
     r"|(?<![\w.-])([\w.-]+\.(?:eks\.amazonaws\.com(?:\.cn)?|api\.aws|azmk8s\.io|gke\.goog))(?![\w-]|/[a-z])"
-    r"|(?<![\w.-])([a-z][\w.-]*)(?=:(?:443|[68]443)\b)"
+    r"|(?<![\w.-])([a-z][\w-]*(?:\.[\w.-]+(?=:8?443\b|', port=)|(?:\.[\w.-]+)?(?=:6443\b)))"
     r"|/id/([0-9a-f]{32})\b"
 )
 _PUBLIC_HOST = re.compile(  # or one whose private part is an address or an account, which goes by itself
@@ -50,10 +50,11 @@ _PUBLIC_HOST = re.compile(  # or one whose private part is an address or an acco
 )
 _PATH = re.compile(
     r"""(?:(?<![\w/.*\]})>-])(?:~|file://)?(?:/[\w.@+-]+){2,}|~/[\w.@+-]+|\b[A-Za-z]:\\[^\s"':]+)(?<!\.)"""
+    r"|(?<![\w/.-])[\w.-]+(?:/[\w.@+-]+)+\.py\b"  # as pytest shows it, from where it was started
 )
 _NODE_PATH = re.compile(
-    r"/(?:etc|usr|var(?!/folders|/tmp)|run|dev|sys|proc|lib\w*|s?bin|boot|opt|host|driver-root|apis?|v2"
-    r"|home/kubernetes)/"
+    r"/(?:etc|usr|var(?!/folders|/tmp)|run|dev|sys|proc|lib\w*|s?bin|boot|opt|apis?|v2"
+    r"|host[\w-]*|driver-root|runtime|mps|home/kubernetes)/"
 )
 _QUOTED_USER_DATA = re.compile(
     r"""(?im)((?:user[-_]?data(?:\.\w+)*\\?["']?[:=]|^[ |]*(?:\S+ )?user data:) *)"""
@@ -76,10 +77,9 @@ class _Stripper:
         self._versions: set[str] = set()
         for key, text in dict.fromkeys(_texts(data)):
             self._learn(key, text)
-        names = "|".join(map(re.escape, sorted(self._known, key=len, reverse=True))) or "(?!)"
-        self._names = re.compile(rf"(?i)(?<![a-z0-9])(?:{names})(?![a-z0-9])")
-        own = "|".join(map(re.escape, _own_folders())) or "(?!)"
-        self._own_paths = re.compile(rf"(?<![\w.-])(?:{own})(?![\w-])(?:/[\w.@+-]+)*(?<!\.)")
+        self._names = re.compile(rf"(?i)(?<![a-z0-9])(?:{_any_of(self._known)})(?![a-z0-9])")
+        paths = [*_own_folders(), *(path for path in self._numbers["path"] if path.count("/") > 1)]
+        self._own_paths = re.compile(rf"(?i)(?<![\w.-])(?:{_any_of(paths)})(?![\w-])(?:/[\w.@+-]+)*(?<!\.)")
         self._text = cache(self._stripped_text)
 
     def stripped(self, data: Any, key: str = "") -> Any:
@@ -91,10 +91,11 @@ class _Stripper:
             return [self.stripped(value, key) for value in data]
         if isinstance(data, int) and len(str(data)) == 12:
             return self._text(str(data))
-        if not isinstance(data, str) or data in _OUR_VALUES or (key in _OUR_WORDS and _is_slug(data)):
+        if not isinstance(data, str):
             return data
-        kind = _kind(key, data)
-        return self._alias(kind, data) if kind else self._text(data)
+        if kind := _kind(key, data):
+            return self._alias(kind, data)
+        return data if data in _OUR_VALUES or (key in _OUR_WORDS and _is_slug(data)) else self._text(data)
 
     def _key(self, name: str) -> str:
         """Helm values have keys of the user's, such as a registry's host."""
@@ -128,6 +129,10 @@ class _Stripper:
         text = self._names.sub(lambda match: self._known.get(match[0].lower(), "[name]"), text)
         text = without_accounts(text, partial(self._alias, "account"))
         return without_addresses(text, partial(self._alias, "address"), self._versions)
+
+
+def _any_of(texts: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
 
 
 def _texts(data: Any, key: str = "") -> Iterator[tuple[str, str]]:

@@ -7,12 +7,21 @@ from gpuqual.reports import account
 from gpuqual.reports.facts import facts, software
 from gpuqual.reports.grid import grid
 from gpuqual.reports.markdown import Section, code, fenced, fitted, prose, row, table_head
-from gpuqual.reports.outcomes import Outcome, Trouble, cell_links, is_known, troubles, urgency
+from gpuqual.reports.outcomes import (
+    Outcome,
+    Trouble,
+    cell_links,
+    is_doomed,
+    is_known,
+    standing,
+    troubles,
+    urgency,
+)
 from gpuqual.reports.words import clip, count, duration, moment, part_of, some
 from gpuqual.results.model import CellResult, Change, RunResult
 
 LIMIT = 60_000  # bytes. A comment takes 65,536 characters, and a workflow may add some of its own
-_MARKS = {"qualified": "✅", "failed": "❌", "inconclusive": "❔"}
+_MARKS = {"qualified": "✅", "failed": "❌", "inconclusive": "❔", "flagged": "⚠️", "known": "✖️"}
 _LINK_WORDS = {
     "passed": "passed",
     "failed": "❌ **broken**",
@@ -72,7 +81,7 @@ def _alerts(run: RunResult) -> Iterator[str]:
 def _comparison(run: RunResult) -> Iterator[str]:
     names = {cell.id: _name(cell) for cell in run.cells}
     for kind, each in account.compared(run.comparison) if run.comparison else ():
-        what = f"{names.get(each.id) or code(each.id)}, {each.before or 'absent'} → {each.after or 'absent'}"
+        what = f"{names.get(each.id) or code(each.id)}, {account.movement(each)}"
         cause = f" {code(each.diagnosis.cause)}" if each.diagnosis else ""
         yield f"- **{kind.capitalize()}:** {what}. {prose(each.summary)}{cause}{_changes(each.changes)}"
 
@@ -108,9 +117,9 @@ def _squeezed(cells: list[str]) -> list[str]:
 
 def _tile(cell: CellResult, named: bool) -> str:
     said = account.brief(cell)
-    said = f"**{said}**" if urgency(cell) < 3 else said
+    said = said if standing(cell) in ("qualified", "known") else f"**{said}**"
     remarks = [prose(remark, 80) for remark in account.remarks(cell)] + [code(cell.id)] * named
-    mark = "✖️" if is_known(cell) else _MARKS[cell.verdict]
+    mark = _MARKS[standing(cell)]
     return f"{mark} {said}{_fake(cell)}" + f"<br><sub>{', '.join(remarks)}</sub>" * bool(remarks)
 
 
@@ -118,7 +127,7 @@ def _trouble(trouble: Trouble, run: RunResult) -> str:
     cell, outcome = trouble.places[0]
     found = outcome.diagnosis
     assert found
-    places = some([_place(*place) for place in trouble.places], 4)
+    places = some([_place(*place) for place in trouble.places], 6)
     if trouble.known:
         return f"Failed as is known, with {code(found.cause)}: {places}."
     parts = [
@@ -141,8 +150,8 @@ def _trouble(trouble: Trouble, run: RunResult) -> str:
 
 
 def _place(cell: CellResult, outcome: Outcome) -> str:
-    if not outcome.nodes:
-        return _name(cell)
+    if not outcome.nodes or len(cell.nodes) == 1:
+        return _name(cell) + " (never provisioned)" * is_doomed(cell)
     names = some([code(name) for name in outcome.names[:2]] + outcome.names[2:], 2)
     return f"{_name(cell)} on {part_of(len(outcome.nodes), len(cell.nodes), 'node')} ({names})"
 
@@ -195,10 +204,10 @@ def _software(cells: Sequence[CellResult]) -> Section:
     labels, groups = software(cells)
     rows = []
     for group in groups:
-        versions = [code(group.versions.get(label, "")) for label in labels]
+        versions = [code(group.versions.get(label, "")) or "unknown" for label in labels]
         names = some([code(cell.id) for cell in group.cells], 2)
         verdicts = f"{account.tally(group.cells)}<br><sub>{names}</sub>"
-        rows.append(row([code(group.image) + _fake(group.cells[0]), *versions, verdicts]))
+        rows.append(row(["<br>".join(map(code, group.image)) + _fake(group.cells[0]), *versions, verdicts]))
     return Section(f"### What the nodes ran\n\n{table_head(['Image', *labels, 'Cells'])}", rows, "row")
 
 

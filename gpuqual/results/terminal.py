@@ -1,90 +1,147 @@
 """The verdict table. Names and logs are text here, never markup or escape codes."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from gpuqual.chain.outcome import name_some
 from gpuqual.links import LINKS
-from gpuqual.results.model import CellResult, Diagnosis, NodeResult, RunResult
+from gpuqual.reports import account
+from gpuqual.reports.facts import proof
+from gpuqual.reports.outcomes import Outcome, cell_links, is_doomed, is_flagged, is_known, outcomes, standing
+from gpuqual.reports.words import duration, printable, some
+from gpuqual.results.model import CellResult, Change, Comparison, Diagnosis, RunResult
 
 _STYLES = {
-    "qualified": "green",
-    "healthy": "green",
-    "passed": "green",
-    "failed": "bold red",
-    "inconclusive": "yellow",
+    **dict.fromkeys(("qualified", "healthy", "passed", "fixed"), "green"),
+    **dict.fromkeys(("failed", "regression"), "bold red"),
+    **dict.fromkeys(("inconclusive", "flagged", "not judged"), "yellow"),
+    **dict.fromkeys(("blocked", "known"), "dim"),
+    "changed": "",
 }
 _MARKS = {"passed": "ok", "failed": "FAIL", "blocked": "-", "inconclusive": "?"}
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _MAX_GROUPS = 5
+_MAX_CHANGES = 12
+_MAX_PROOFS = 8  # cells
 
 
 def plain(text: str, style: str = "") -> Text:
-    return Text(_CONTROL.sub(" ", text), style=_STYLES.get(style, style))
+    return Text(printable(text.replace("\t", " ")), style=_STYLES.get(style, style))
 
 
 def show_run(console: Console, run: RunResult) -> None:
+    table = _table(run)
+    table.width = console.measure(table, options=console.options.update_width(1000)).maximum  # nothing is cut
+    console.print(table, crop=False)
+
+    explained: dict[tuple[str, str, str], str] = {}
+    parts = [part for cell in run.cells for part in _details(cell, explained)]
+    parts += _comparison(run.comparison) if run.comparison else ()
+    for part in parts:
+        console.print(part, soft_wrap=not console.is_terminal)
+    closing = list(_closing(run))
+    console.line(bool(closing))
+    for line in closing:
+        console.print(line, soft_wrap=True)
+
+    qualified = sum(cell.verdict == "qualified" for cell in run.cells)
+    known = sum(map(is_known, run.cells))
+    tally = f": {qualified} of {len(run.cells)} cells qualified" + f", {known} failed as known" * bool(known)
+    tally += f", in {duration(run.seconds)}."
+    if run.comparison:
+        tally += f" Against the baseline: {account.comparison_tally(run.comparison)}."
+    console.print(Text.assemble("\n", plain(run.verdict.upper(), run.verdict), tally), soft_wrap=True)
+
+
+def _table(run: RunResult) -> Table:
     table = Table(
         "cell", "hardware", *LINKS, "GPUs", "verdict", box=None, pad_edge=False, padding=(0, 1, 0, 0)
     )
     for column in table.columns:
         column.no_wrap = True
     for cell in run.cells:
-        marks = [_mark(cell, link) for link in LINKS]
+        marks = [
+            plain(_MARKS[status], "known" if is_known(cell) else status)
+            for status in cell_links(cell).values()
+        ]
         hardware = plain(cell.hardware, "bold yellow" if cell.hardware == "fake" else "")
         coverage = str(cell.coverage) if cell.nodes else "-"
-        table.add_row(plain(cell.id), hardware, *marks, coverage, plain(cell.verdict, cell.verdict))
-    table.width = console.measure(table, options=console.options.update_width(1000)).maximum  # nothing is cut
-    console.print(table, crop=False)
-
-    for cell in run.cells:
-        for part in _details(cell):
-            console.print(part, soft_wrap=not console.is_terminal)
-    notes = dict.fromkeys(note for cell in run.cells for note in cell.all_notes())
-    console.line(bool(notes))
-    for note in notes:
-        console.print(plain(f"Note: {note}"), soft_wrap=True)
-    if untested := [
-        name for name in run.cells[0].not_tested if all(name in cell.not_tested for cell in run.cells)
-    ]:
-        console.print(plain(f"Not tested: {'; '.join(untested)}."), soft_wrap=True)
-    for leftover in run.leftovers:
-        console.print(
-            plain(f"Not removed: {leftover} Run `gpuqual cleanup --yes`.", "failed"), soft_wrap=True
+        remark = " (as is known)" * is_known(cell) + " (flagged)" * is_flagged(cell)
+        table.add_row(
+            plain(cell.id), hardware, *marks, coverage, plain(cell.verdict + remark, standing(cell))
         )
-    qualified = sum(cell.verdict == "qualified" for cell in run.cells)
-    tally = f": {qualified} of {len(run.cells)} cells qualified, in {run.seconds:.0f} s."
-    console.print(Text.assemble("\n", plain(run.verdict.upper(), run.verdict), tally))
+    return table
 
 
-def _mark(cell: CellResult, link: str) -> Text:
-    """A link that holds on every probed node is ok, if the rest are excused."""
-    seen = {status for node in cell.nodes for name, status in node.links.items() if name == link}
-    order = ("passed",) if cell.verdict == "qualified" else ("failed", "blocked", "inconclusive", "passed")
-    status = next((each for each in order if each in seen), "inconclusive")
-    return plain(_MARKS[status], status if status != "blocked" else "dim")
+def _details(cell: CellResult, explained: dict[tuple[str, str, str], str]) -> Iterator[RenderableType]:
+    if is_known(cell):
+        yield plain(f"\n{cell.id}: {account.known_failure(cell)}", "known")
+        return
+    if cell.steps:
+        yield plain(f"\n{cell.id}: the upgrade's steps", "bold")
+    for step in cell.steps:
+        yield _Row(
+            "step", plain(f"{step.name}: {step.verdict}. ", step.verdict) + plain(account.step_summary(step))
+        )
+        yield from _changes(step.changes)
+    if cell.differences:
+        yield plain(f"\n{cell.id}: how the canary differs from what it copies", "bold")
+        yield from _changes(cell.differences)
+    troubled = [outcome for outcome in outcomes(cell) if outcome.diagnosis]
+    for outcome in troubled[:_MAX_GROUPS]:
+        yield from _trouble(cell, outcome, explained)
+    if len(troubled) > _MAX_GROUPS:
+        yield plain(f"\n{cell.id}: report.html has {len(troubled) - _MAX_GROUPS} more kinds of trouble.")
 
 
-def _details(cell: CellResult) -> Iterator[RenderableType]:
-    groups: dict[tuple[object, ...], list[NodeResult]] = {}
-    for node in sorted(cell.nodes, key=lambda node: node.verdict):
-        if node.diagnosis:
-            groups.setdefault((node.verdict, node.diagnosis.link, node.diagnosis.cause), []).append(node)
-    if cell.diagnosis and cell.diagnosis not in [node.diagnosis for node in cell.nodes]:
-        yield from explain(f"{cell.id}: {cell.verdict}", cell.diagnosis, cell.verdict)
-    for nodes in list(groups.values())[:_MAX_GROUPS]:
-        first = nodes[0]
-        assert first.diagnosis
-        what = f"{first.diagnosis.link} is broken" if first.verdict == "failed" else "inconclusive"
-        yield from explain(f"{cell.id}: {what} on {name_some(nodes)}", first.diagnosis, first.verdict)
-        if first.verdict == "failed":
-            yield _row("expected", f"a GPU node, from {first.expected.source}")
-    if len(groups) > _MAX_GROUPS:
-        yield plain(f"\n{cell.id}: result.json has {len(groups) - _MAX_GROUPS} more kinds of trouble.")
+def _trouble(
+    cell: CellResult, outcome: Outcome, explained: dict[tuple[str, str, str], str]
+) -> Iterator[RenderableType]:
+    """A cause that many cells share is spelled out for the first."""
+    found, nodes = outcome.diagnosis, () if is_doomed(cell) else outcome.nodes
+    assert found
+    heading = f"{cell.id}: {outcome.what}" + f" on {some(outcome.names)}" * bool(nodes)
+    heading += "; it was never provisioned" * is_doomed(cell)
+    first = explained.setdefault((found.cause, found.summary, found.fix), cell.id)
+    if first != cell.id and found.cause != "unknown":
+        yield plain(f"\n{heading}", outcome.verdict)
+        yield _Row("cause", plain(found.cause, "bold") + plain(f", as in {first}"))
+        return
+    yield from explain(heading, found, outcome.verdict)
+    if nodes and outcome.verdict == "failed":
+        yield _row("expected", account.expected(nodes[0]))
+
+
+def _comparison(comparison: Comparison) -> Iterator[RenderableType]:
+    for kind, each in account.compared(comparison):
+        yield plain(f"\n{kind.capitalize()}: {each.id}, {account.movement(each)}", kind)
+        yield _row("why", each.summary)
+        yield from _changes(each.changes)
+
+
+def _changes(changes: list[Change]) -> Iterable[RenderableType]:
+    rest = len(changes) - _MAX_CHANGES
+    lines = [*map(str, changes[:_MAX_CHANGES]), *[f"and {rest} more"] * (rest > 0)]
+    return (_row("" if number else "changed", line) for number, line in enumerate(lines))
+
+
+def _closing(run: RunResult) -> Iterator[Text]:
+    real = [cell for cell in run.cells if cell.hardware == "real"]
+    for cell in real if len(real) <= _MAX_PROOFS else ():
+        if ran := proof(cell):
+            yield plain(f"{cell.id} ran: {ran}")
+    for cell in run.cells:
+        yield from (plain(f"{cell.id}: {line}") for line in account.earlier_tries(cell))
+    for note, ids in account.notes(run).items():
+        yield plain(f"Note: {note}" + f" ({some(ids)})" * bool(ids))
+    if untested := account.never_tested(run):
+        yield plain(f"Not tested: {'; '.join(untested)}.")
+    if run.shared:
+        yield plain(f"For sharing: {account.STRIPPED} The evidence folder is not.")
+    for alert in account.alerts(run):
+        yield plain(f"{alert.title}: {alert.text}", "bold yellow")
+        yield from (plain(f"  {thing}") for thing in alert.things)
 
 
 def explain(heading: str, diagnosis: Diagnosis, style: str) -> Iterator[RenderableType]:
