@@ -10,6 +10,7 @@ class Fault:
     taint: str | None = None
 
 
+GPU_PROBLEM = {"type": "GPUProblem", "status": "True", "reason": "GPUIsDown"}  # as Node Problem Detector sets
 _WITH_PLUGIN = ".*-(device-plugin|operator)"
 FAULTS = {
     "node-never-joins": Fault("kubelet is pointed at an address where no API server listens"),

@@ -74,16 +74,19 @@ def installed_or_fetched(name: str, progress: Progress) -> Path:
             raise
 
 
+def is_offline() -> bool:
+    return os.environ.get("GPUQUAL_OFFLINE", "0") not in ("", "0")
+
+
 def fetch(wanted: Recipe, entry: Path, progress: Progress) -> None:
     from .sources import SOURCES
 
-    offline = os.environ.get("GPUQUAL_OFFLINE", "0") not in ("", "0")
     reasons = []
     for source in wanted.sources:
         scratch = entry / "scratch"
         scratch.mkdir()
         try:
-            if offline and source != "path":
+            if is_offline() and source != "path":
                 raise Unavailable("GPUQUAL_OFFLINE is set")
             SOURCES[source](wanted, scratch, progress)
             _keep_programs(wanted, scratch, entry)

@@ -1,0 +1,55 @@
+"""The `kind` provisioner."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from gpuqual.matrix.cell import Cell
+from gpuqual.provisioning import Finding, Progress, Provisioned, Workspace
+
+from ..containers import cells
+from . import nvml_mock
+
+
+class KindProvisioner:
+    keys = cells.KEYS | {"simulator"}
+    can_keep = True
+
+    def defaults(self, cell: Cell) -> Mapping[str, Any]:
+        mocked = cell.simulator == "nvml-mock"
+        return cells.defaults(cell, real_images=mocked) | (
+            {"image_has": ("driver", "toolkit")} if mocked else {}
+        )
+
+    def is_fake(self, cell: Cell) -> bool:
+        return True
+
+    def review(self, cell: Cell) -> list[Finding]:
+        if cell.simulator == "nvml-mock":  # which turns the operator's driver off, whatever the values say
+            return cells.findings(cell, nvml_mock.objections(cell), stand_ins=False)
+        return cells.findings(cell, cells.driver_objections(cell, stand_ins=True), stand_ins=True)
+
+    def prepare(self, cell: Cell, progress: Progress) -> None:
+        from .cluster import Supplies
+
+        Supplies.gather(cell, progress)
+
+    @contextmanager
+    def provision(self, cell: Cell, workspace: Workspace) -> Iterator[Provisioned]:
+        from ..containers.lifetime import Site
+        from .cluster import Supplies, boot
+
+        supplies, site = Supplies.gather(cell, workspace.progress), Site.new(workspace)
+        whereabouts = {"engine": asdict(supplies.engine), "marker": str(site.file("creating"))}
+        with site.holding("kind", whereabouts, partial(boot, cell, supplies, site), self.remove) as made:
+            yield made
+
+    def remove(self, leftover: Mapping[str, Any]) -> None:
+        from ..containers.engine import Engine
+        from ..containers.lifetime import our_name
+        from .program import delete
+
+        delete(Engine(**leftover["engine"]), our_name(leftover), Path(leftover["marker"]))
