@@ -5,7 +5,7 @@ from report_samples import BUSY, cell, diagnosis, doomed, fleet, hundred_cells, 
 
 from gpuqual.reports import account
 from gpuqual.reports.facts import facts, software
-from gpuqual.reports.grid import grid
+from gpuqual.reports.grid import common, grid
 from gpuqual.reports.outcomes import cell_links, outcomes, troubles
 from gpuqual.reports.words import duration
 from gpuqual.results.model import Diagnosis, Phase, TestResult
@@ -23,6 +23,7 @@ def test_the_axes_are_the_keys_that_differ_and_every_cell_is_under_its_own_value
     cells = three_axes().cells
     matrix = grid(cells)
     assert (matrix.row_axes, matrix.column_axis) == (["image", "stack"], "kubernetes")
+    assert common(cells) == ["provisioner: eks"]
     placed = {
         each.id: "-".join([column, *row.values])
         for row in matrix.rows
@@ -78,6 +79,8 @@ def test_a_link_is_drawn_as_passed_only_if_it_passed_on_every_node():
 def test_the_headline_claims_no_more_than_was_seen():
     excused = cell(nodes=[node(1), node(2, BUSY)])
     assert account.headline(run(excused)) == "All seven links hold on 1 of 2 nodes."
+    assert account.headline(run(cell("a"), cell("b"))) == "Both cells qualified."
+    assert account.headline(run(cell("a"), cell("b", BUSY))) == "2 cells: 1 inconclusive, 1 qualified."
     assert account.remarks(excused) == ["2 of 4 GPUs probed"]
     assert "never provisioned" in account.headline(doomed())
     failed_test = Diagnosis(link=None, cause="test-failed", summary="A test failed.")

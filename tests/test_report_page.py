@@ -187,9 +187,7 @@ def test_each_status_has_a_word_a_sign_and_a_shape_without_colour(show):
 def test_any_crop_of_a_fake_cell_says_so(show, media):
     tab = show(samples.three_axes(), media=media)
     assert "fake hardware" in tab.title()
-    parts = tab.locator(
-        "header, .tile, .cell > summary, .stacked tbody tr, .outcome-group:has(.chain):visible"
-    )
+    parts = tab.locator("header, .tile, .cell > summary, .stacked tbody tr, .outcome-group:visible")
     assert {"FAKE" in text for text in words(parts)} == {True}
 
 

@@ -31,6 +31,10 @@ class Span:
 def headline(run: RunResult) -> str:
     if len(run.cells) == 1:
         return cell_headline(run.cells[0])
+    verdicts = {cell.verdict for cell in run.cells}
+    if len(verdicts) == 1 and not any(map(is_known, run.cells)):
+        every = "Both" if len(run.cells) == 2 else f"All {len(run.cells):,}"
+        return f"{every} cells {verdicts.pop().replace('inconclusive', 'are inconclusive')}."
     return f"{len(run.cells):,} cells: {tally(run.cells)}." if run.cells else "No cell was run."
 
 
@@ -102,7 +106,8 @@ def alerts(run: RunResult) -> Iterator[Alert]:
         yield Alert("Not removed", "It may cost money. Run `gpuqual cleanup --yes`.", tuple(run.leftovers))
     if run.kept:
         command = f"gpuqual cleanup --run {run.run} --yes"
-        yield Alert("Kept", f"It costs money until you run `{command}`.", tuple(run.kept))
+        cost = "stays" if all(cell.hardware == "fake" for cell in run.cells) else "costs money"
+        yield Alert("Kept", f"It {cost} until you run `{command}`.", tuple(run.kept))
     present = {cell.id for cell in run.cells}
     if absent := [name for name in run.matrix if name not in present]:
         here = f"{len(run.matrix) - len(absent):,} of the matrix's {len(run.matrix):,} cells"

@@ -47,6 +47,13 @@ def grid(cells: Sequence[CellResult]) -> Grid:
     )
 
 
+def common(cells: Sequence[CellResult]) -> list[str]:
+    """The keys that are the same in every cell, with their values."""
+    first = cells[0].spec if cells else {}
+    same = (key for key in first if all(cell.spec.get(key) == first[key] for cell in cells))
+    return [f"{key}: {value(first[key])}" for key in same]
+
+
 def _across(axes: dict[str, list[str]]) -> str:
     """The axis that folds the cells into the fewest rows, unless most of the grid would be holes."""
 

@@ -48,6 +48,6 @@ def _environment() -> Environment:
         auto_reload=False,
         optimized=False,  # folding constants takes longer than it saves
     )
-    environment.globals |= {"account": account, "facts": facts, "grid": grid.grid}
+    environment.globals |= {"account": account, "facts": facts, "grid": grid}
     environment.globals |= {"outcomes": outcomes, "words": words}
     return environment

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from gpuqual.links import LINKS
 from gpuqual.reports import account
 from gpuqual.reports.facts import facts, software
-from gpuqual.reports.grid import grid
+from gpuqual.reports.grid import common, grid
 from gpuqual.reports.markdown import Section, code, fenced, fitted, prose, row, table_head
 from gpuqual.reports.outcomes import (
     Outcome,
@@ -39,6 +39,7 @@ def summary(run: RunResult) -> str:
         Section("", list(_alerts(run)), "warning", "\n\n"),
         Section("### Against the baseline\n", list(_comparison(run)), "cell"),
         _matrix(run.cells) if len(run.cells) > 1 else _chain(run.cells),
+        Section("", _common(run.cells), "line"),
         Section("", [_trouble(each, run) for each in troubles(run)], "cause", "\n\n"),
         Section("### Failed tests\n", list(_failed_tests(run.cells)), "test"),
         Section("### Upgrades", [_upgrade(cell) for cell in run.cells if cell.steps], "upgrade", "\n\n"),
@@ -107,6 +108,11 @@ def _matrix(cells: Sequence[CellResult]) -> Section:
     columns = [f"{prose(matrix.column_axis, 40)} {code(text, 80) or 'not set'}" for text in matrix.columns]
     axes = _squeezed([prose(axis, 40) for axis in matrix.row_axes])
     return Section(table_head(axes + (columns if matrix.column_axis else ["verdict"])), lines, "row")
+
+
+def _common(cells: Sequence[CellResult]) -> list[str]:
+    keys = some([code(each, 80) for each in common(cells)], 16)
+    return [f"{'Every cell has' if len(cells) > 1 else 'The cell has'} {keys}."] * bool(keys)
 
 
 def _squeezed(cells: list[str]) -> list[str]:
