@@ -52,6 +52,17 @@ def test_what_doesn_t_fold_is_a_list_that_loses_no_cell(specs, expected):
     assert ids(grid_of(*specs)) == expected
 
 
+def test_a_cell_of_a_lost_part_adds_no_axis():
+    cells = [*three_axes().cells, cell("lost").model_copy(update={"spec": {}})]
+    matrix = grid(cells)
+    assert (matrix.row_axes, ids(matrix)[-1], common(cells)) == (
+        ["image", "stack"],
+        ["lost"],
+        ["provisioner: eks"],
+    )
+    assert ids(grid(cells[-2:])) == [[cells[-2].id], ["lost"]]
+
+
 def test_equal_outcomes_are_grouped_with_the_worst_first():
     assert [(each.what, len(each.nodes)) for each in outcomes(fleet(100).cells[0])] == [
         ("driver is broken", 2),

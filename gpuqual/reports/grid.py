@@ -14,7 +14,7 @@ _NOT_AXES = ("known_failure", "waive")  # remarks on a cell, and no part of what
 @dataclass(frozen=True)
 class Row:
     values: tuple[str, ...]  # of the row axes; empty where a cell lacks the key
-    slots: list[list[CellResult]]  # one for each column. Cells that no key tells apart share it
+    slots: list[list[CellResult]]  # one for each column, or one across all. Cells may share one
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,15 @@ class Grid:
 
 
 def grid(cells: Sequence[CellResult]) -> Grid:
+    """A cell whose part of the run was lost has no keys, so it has no place but a last row."""
+    placed, lost = [cell for cell in cells if cell.spec], [cell for cell in cells if not cell.spec]
+    matrix = _folded(placed or lost)
+    if placed and lost:
+        matrix.rows.append(Row(("unknown", *[""] * (len(matrix.row_axes) - 1)), [lost]))
+    return matrix
+
+
+def _folded(cells: Sequence[CellResult]) -> Grid:
     keys = [key for key in dict.fromkeys(key for cell in cells for key in cell.spec) if key not in _NOT_AXES]
     table = {key: [value(cell.spec.get(key, "")) for cell in cells] for key in keys}
     axes = {key: values for key, values in table.items() if len(set(values)) > 1}
@@ -49,8 +58,8 @@ def grid(cells: Sequence[CellResult]) -> Grid:
 
 def common(cells: Sequence[CellResult]) -> list[str]:
     """The keys that are the same in every cell, with their values."""
-    first = cells[0].spec if cells else {}
-    same = (key for key in first if all(cell.spec.get(key) == first[key] for cell in cells))
+    first, *rest = [cell.spec for cell in cells if cell.spec] or [{}]
+    same = (key for key in first if all(spec.get(key) == first[key] for spec in rest))
     return [f"{key}: {value(first[key])}" for key in same]
 
 

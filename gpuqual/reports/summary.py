@@ -103,7 +103,9 @@ def _matrix(cells: Sequence[CellResult]) -> Section:
         rows = sorted(rows, key=lambda each: min(urgency(cell) for slot in each.slots for cell in slot))
     lines = []
     for each in rows:
-        slots = [some([_tile(cell, len(slot) > 1) for cell in slot], 8) for slot in each.slots]
+        slots = [
+            some([_tile(cell, len(slot) > 1 or not cell.spec) for cell in slot], 8) for slot in each.slots
+        ]
         lines.append(row([*_squeezed([code(text, 80) for text in each.values]), *slots]))
     columns = [f"{prose(matrix.column_axis, 40)} {code(text, 80) or 'not set'}" for text in matrix.columns]
     axes = _squeezed([prose(axis, 40) for axis in matrix.row_axes])
