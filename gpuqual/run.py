@@ -2,9 +2,10 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, Self
 
 from pydantic import BaseModel
 
@@ -14,15 +15,33 @@ from gpuqual.provisioning import Finding, Progress
 from gpuqual.results.model import CellResult
 
 
-class Options(BaseModel):
-    cells: list[Cell]
+class Flags(BaseModel):
+    """What the user asks of a run. The commands' parameters and pytest's options have these names."""
+
     results: Path | None = None
     tests: tuple[Path, ...] = ()  # the user's own, each of which must hold some
     require_real: bool = False
     rules: tuple[Path, ...] = ()
     inspect_host: bool = False
     allow_disruption: bool = False
+    suites: tuple[str, ...] = ()
+    yes: bool = False
     keep: bool = False
+    retries: int = 0
+    baseline: Path | None = None
+    share: bool = False
+
+    @classmethod
+    def among(cls, given: Mapping[str, Any], prefix: str = "") -> Self:
+        values = {name: given.get(prefix + name) for name in cls.model_fields}
+        return cls.model_validate({name: value for name, value in values.items() if value is not None})
+
+
+class Options(Flags):
+    """The flags, and what was planned."""
+
+    cells: list[Cell]
+    matrix: list[str] = []  # the ids of the cells that --cell left out too
     findings: dict[str, list[Finding]] = {}  # by cell
 
     def doom(self, cell: Cell) -> Finding | None:

@@ -40,6 +40,8 @@ def folder(tmp_path, monkeypatch):
         ("check --kubeconfig config --namespace ../x", "is not a namespace's name"),
         ("check --kubeconfig config --suite disruption", "give --allow-disruption"),
         ("run --suite helth", "Did you mean 'health'?"),
+        ("run --keep --retries 1", "a cluster for each try"),
+        ("run --baseline config", "config: damaged"),
         ("up --kubeconfig config", "config exists, and gpuqual did not write it"),
         ("diagnose absent", "absent: cannot read it"),
     ],

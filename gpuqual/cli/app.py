@@ -8,6 +8,24 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from gpuqual.cli.parameters import (
+    EXPECT,
+    LOCKED,
+    AllowDisruption,
+    AsJson,
+    Baseline,
+    Cells,
+    InspectHost,
+    Matrix,
+    Mirror,
+    RequireReal,
+    Results,
+    Rules,
+    Share,
+    Suites,
+    Tests,
+    Yes,
+)
 from gpuqual.errors import GpuqualError
 
 app = typer.Typer(
@@ -18,49 +36,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-_EXPECT, _LOCKED = "What to expect", "Locked-down clusters"
-Matrix = Annotated[
-    Path | None, Argument(help="A matrix file. By default, the built-in one.", show_default=False)
-]
-Results = Annotated[
-    Path | None, Option(metavar="DIR", help="Where results go. By default a new folder in results/.")
-]
-Cells = Annotated[list[str] | None, Option("--cell", metavar="GLOB", help="Only the cells whose id matches.")]
-Tests = Annotated[
-    list[Path] | None, Option("--tests", metavar="PATH", help="Your own pytest file or folder.")
-]
-RequireReal = Annotated[bool, Option("--require-real", help="Refuse fake hardware.")]
-Rules = Annotated[
-    list[Path] | None, Option("--rules", metavar="PATH", help="A file or folder of your own signatures.")
-]
-InspectHost = Annotated[
-    bool,
-    Option(
-        "--inspect-host", help="On a cluster that exists, read a broken node's host with a privileged pod."
-    ),
-]
-Suites = Annotated[
-    list[str] | None,
-    Option(
-        "-m",
-        "--suite",
-        metavar="NAME",
-        help="isolation, sharing, dra, health, versions, disruption, remediation or all.",
-    ),
-]
-AllowDisruption = Annotated[
-    bool,
-    Option(
-        "--allow-disruption", help="On a cluster that exists, let suites restart services and drain a node."
-    ),
-]
-Yes = Annotated[bool, Option("--yes", help="Agree to what the run costs, and don't ask.")]
-AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else.")]
-Mirror = Annotated[
-    str | None,
-    Option(metavar="HOST/PATH", help="A registry that replaces docker.io.", rich_help_panel=_LOCKED),
-]
 
 
 def _show_version(asked: bool) -> None:
@@ -97,26 +72,22 @@ def run(
     require_real: RequireReal = False,
     rules: Rules = None,
     inspect_host: InspectHost = False,
-    suite: Suites = None,
+    suites: Suites = None,
     allow_disruption: AllowDisruption = False,
     yes: Yes = False,
     keep: Annotated[bool, Option("--keep", help="Leave the clusters, until `gpuqual cleanup`.")] = False,
+    retries: Annotated[
+        int, Option(min=0, max=5, metavar="N", help="Try an inconclusive cell again, up to N times.")
+    ] = 0,
+    baseline: Baseline = None,
+    share: Share = False,
 ) -> None:
     """Provision each cell, install its stack, test it, report, and remove it."""
-    from gpuqual.cli.qualify import Common, run_matrix
+    given = dict(locals())
+    from gpuqual.cli.qualify import run_matrix
+    from gpuqual.run import Flags
 
-    common = Common(
-        results,
-        tests or [],
-        require_real,
-        rules or [],
-        inspect_host,
-        suite or [],
-        allow_disruption,
-        yes,
-        keep,
-    )
-    raise typer.Exit(run_matrix(paths or [], cells or [], workers, common))
+    raise typer.Exit(run_matrix(paths or [], cells or [], workers, Flags.among(given)))
 
 
 @app.command()
@@ -144,8 +115,9 @@ def check(
     require_real: RequireReal = False,
     rules: Rules = None,
     inspect_host: InspectHost = False,
-    suite: Suites = None,
+    suites: Suites = None,
     allow_disruption: AllowDisruption = False,
+    share: Share = False,
     selector: Annotated[
         str | None,
         Option(
@@ -153,54 +125,44 @@ def check(
             "--selector",
             metavar="LABELS",
             help="Every node that matches has GPUs.",
-            rich_help_panel=_EXPECT,
+            rich_help_panel=EXPECT,
         ),
     ] = None,
     nodes: Annotated[
-        str | None, Option(metavar="N", help="At least this many GPU nodes.", rich_help_panel=_EXPECT)
+        str | None, Option(metavar="N", help="At least this many GPU nodes.", rich_help_panel=EXPECT)
     ] = None,
     gpus: Annotated[
-        str | None, Option(metavar="N", help="Physical GPUs on each.", rich_help_panel=_EXPECT)
+        str | None, Option(metavar="N", help="Physical GPUs on each.", rich_help_panel=EXPECT)
     ] = None,
     vendor: Annotated[
-        str | None, Option(metavar="nvidia|amd", help="Their vendor.", rich_help_panel=_EXPECT)
+        str | None, Option(metavar="nvidia|amd", help="Their vendor.", rich_help_panel=EXPECT)
     ] = None,
     namespace: Annotated[
         str | None,
-        Option(metavar="NAME", help="Where probes run. By default the context's.", rich_help_panel=_LOCKED),
+        Option(metavar="NAME", help="Where probes run. By default the context's.", rich_help_panel=LOCKED),
     ] = None,
     runtime_class: Annotated[
         str | None,
-        Option(metavar="NAME", help="By default, one is picked if it is needed.", rich_help_panel=_LOCKED),
+        Option(metavar="NAME", help="By default, one is picked if it is needed.", rich_help_panel=LOCKED),
     ] = None,
     pod_overlay: Annotated[
         str | None,
-        Option(metavar="FILE", help="YAML to merge into every probe pod.", rich_help_panel=_LOCKED),
+        Option(metavar="FILE", help="YAML to merge into every probe pod.", rich_help_panel=LOCKED),
     ] = None,
     pull_secrets: Annotated[
         list[str] | None,
-        Option("--pull-secret", metavar="NAME", help="An image pull secret.", rich_help_panel=_LOCKED),
+        Option("--pull-secret", metavar="NAME", help="An image pull secret.", rich_help_panel=LOCKED),
     ] = None,
     registry_mirror: Mirror = None,
     probe_image: Annotated[
-        str | None, Option(metavar="IMAGE", help="In place of the pinned image.", rich_help_panel=_LOCKED)
+        str | None, Option(metavar="IMAGE", help="In place of the pinned image.", rich_help_panel=LOCKED)
     ] = None,
 ) -> None:
     """Qualify the GPU nodes of a cluster that exists. It installs nothing, and uses only free GPUs."""
     given = dict(locals())
     from gpuqual.cli.check import check_cluster
-    from gpuqual.cli.qualify import Common
 
-    common = Common(
-        results,
-        [*(test_files or []), *(tests or [])],
-        require_real,
-        rules or [],
-        inspect_host,
-        suite or [],
-        allow_disruption,
-    )
-    raise typer.Exit(check_cluster(given, dry_run, common))
+    raise typer.Exit(check_cluster(given, dry_run))
 
 
 @app.command()
@@ -223,11 +185,42 @@ def plan(
     as_json: AsJson = False,
     offline: Annotated[bool, Option("--offline", help="Use no network and no credentials.")] = False,
     cells: Cells = None,
+    github: Annotated[bool, Option("--github", help="Print the ids as a GitHub Actions matrix.")] = False,
 ) -> None:
     """List the cells, and what is known to be wrong with each. It creates nothing."""
-    from gpuqual.cli.plan import show_plan
+    from gpuqual.cli.plan import show_github_matrix, show_plan
 
+    if github:
+        raise typer.Exit(show_github_matrix(matrix, cells or [], offline))
     raise typer.Exit(show_plan(matrix, cells or [], as_json, offline))
+
+
+@app.command()
+def compare(
+    baseline: Annotated[Path, Argument(help="A results folder, or its result.json.", show_default=False)],
+    candidate: Annotated[Path, Argument(help="A later one.", show_default=False)],
+    as_json: AsJson = False,
+) -> None:
+    """List what regressed, what was fixed and what changed between two runs."""
+    from gpuqual.cli.compare import show_comparison
+
+    raise typer.Exit(show_comparison(baseline, candidate, as_json))
+
+
+@app.command()
+def report(
+    folders: Annotated[
+        list[Path],
+        Argument(metavar="DIR...", help="Results folders, or a folder of them.", show_default=False),
+    ],
+    results: Results = None,
+    baseline: Baseline = None,
+    share: Share = False,
+) -> None:
+    """Merge results folders, such as a matrix's parts, and write the reports again."""
+    from gpuqual.cli.report import write_report
+
+    raise typer.Exit(write_report(folders, results, baseline, share))
 
 
 @app.command()

@@ -8,28 +8,35 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from gpuqual.cli.qualify import Common, qualify
+from gpuqual.cli.qualify import qualify
 from gpuqual.errors import GpuqualError, InputError
 from gpuqual.kube.config import resolve
 from gpuqual.matrix.cell import KEYS, Cell
 from gpuqual.matrix.expand import Entry
 from gpuqual.matrix.values import describe
 from gpuqual.planning import plan_cell, runnable
+from gpuqual.run import Flags
 
 
-def check_cluster(given: Mapping[str, Any], dry_run: bool, common: Common) -> int:
+def check_cluster(given: Mapping[str, Any], dry_run: bool) -> int:
+    flags = Flags.among(given)
+    flags.tests = (*(given["test_files"] or ()), *flags.tests)
     planned = [plan_cell(Entry(_cell(given), {}))]
     (cell,) = runnable(planned)
     if dry_run:
         from gpuqual.cli.dry_run import show_dry_run
 
-        return show_dry_run(cell, common.require_real)
+        return show_dry_run(cell, flags.require_real)
     _log_in(cell)
-    return qualify(planned, 0, common)
+    return qualify(planned, [cell.id], 0, flags)
 
 
 def _cell(given: Mapping[str, Any]) -> Cell:
-    values = {key: value for key, value in given.items() if key in KEYS and value is not None}
+    values = {
+        key: value
+        for key, value in given.items()
+        if key in KEYS - Flags.model_fields.keys() and value is not None
+    }
     try:
         cell = Cell.model_validate(values | {"id": "existing", "provisioner": "existing"})
     except ValidationError as error:

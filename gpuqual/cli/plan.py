@@ -1,13 +1,15 @@
 """`plan`."""
 
 import json
+import sys
 from dataclasses import asdict
 from pathlib import Path
 
 from rich.console import Console
 
 from gpuqual.cli.spending import describe_costs
-from gpuqual.planning import Planned, costs, plan
+from gpuqual.errors import InputError
+from gpuqual.planning import Planned, costs, plan, runnable
 from gpuqual.redact import redact, redact_data
 from gpuqual.results.terminal import plain
 
@@ -26,6 +28,22 @@ def show_plan(matrix: Path | None, globs: list[str], as_json: bool, offline: boo
             console.print(plain(f"\n{describe_costs(spending)}"))
     errors = [finding for each in planned for finding in each.errors]
     return 1 if any(not error.inconclusive for error in errors) else 3 if errors else 0
+
+
+def show_github_matrix(matrix: Path | None, globs: list[str], offline: bool) -> int:
+    """A doomed cell is listed too: it fails in a job of its own, and the rest still run."""
+    planned = plan(matrix, globs, online=not offline)
+    cells = runnable(planned)
+    if offline and (unknown := [cell.id for cell in cells if cell.image_newest]):
+        raise InputError(
+            f"cell {unknown[0]}: the ids that 'image_newest' makes can't be known with --offline."
+        )
+    console = Console(file=sys.stderr, soft_wrap=True)
+    for each in planned:
+        if each.findings:
+            _show(console, each)
+    print(json.dumps({"cell": [cell.id for cell in cells]}))
+    return 0
 
 
 def _as_json(planned: Planned) -> dict[str, object]:

@@ -2,95 +2,76 @@
 
 import io
 import os
-from contextlib import ExitStack, redirect_stdout
-from dataclasses import dataclass, replace
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack, redirect_stdout, suppress
 from pathlib import Path
 
 import pytest
 from rich.console import Console
 
 from gpuqual.cli.fallback import built_in_matrix
+from gpuqual.cli.preflight import planned_part, preflight
 from gpuqual.cli.progress import Display
-from gpuqual.cli.spending import confirm_spending
-from gpuqual.diagnosis.catalog import load_catalog
-from gpuqual.errors import GpuqualError, InputError, suggest
+from gpuqual.errors import GpuqualError, InputError
 from gpuqual.files import manifest
-from gpuqual.matrix.cell import SUITES
 from gpuqual.matrix.expand import load_matrix
-from gpuqual.planning import Planned, chosen, costs, expanded, plan_entries, require_leave, runnable
-from gpuqual.plugin import OPTIONS
-from gpuqual.plugin.activate import CONTROLLER
+from gpuqual.nightly.recorder import Recorder
+from gpuqual.nightly.retries import noting_signals, worth_retrying
+from gpuqual.nightly.verdict import exit_code
+from gpuqual.planning import Planned
+from gpuqual.plugin import CONTROLLER
 from gpuqual.plugin.controller import Controller
-from gpuqual.results.model import EXIT_CODES
 from gpuqual.results.terminal import plain, show_run
-from gpuqual.run import Options
+from gpuqual.run import Flags, Options
+from gpuqual.signals import interruptible
 
 _MOST_WORKERS = 8
 
 
-@dataclass(frozen=True)
-class Common:
-    """The options that `run` and `check` share."""
-
-    results: Path | None
-    tests: list[Path]
-    require_real: bool
-    rules: list[Path]
-    inspect_host: bool
-    suites: list[str]
-    allow_disruption: bool
-    yes: bool = False
-    keep: bool = False
-
-
-def run_matrix(paths: list[Path], globs: list[str], workers: int | None, common: Common) -> int:
+def run_matrix(paths: list[Path], globs: list[str], workers: int | None, flags: Flags) -> int:
     tests = [path for path in paths if path.suffix == ".py" or path.is_dir()]
     matrices = [path for path in paths if path not in tests]
     if len(matrices) > 1:
         raise InputError(f"{matrices[1]}: give one matrix. A file of tests has a name that ends in .py.")
-    entries = load_matrix(matrices[0]) if matrices else built_in_matrix()
-    planned = plan_entries(chosen(expanded(entries, online=True), globs), online=True)
-    return qualify(planned, workers, replace(common, tests=[*tests, *common.tests]))
-
-
-def qualify(planned: list[Planned], workers: int | None, common: Common) -> int:
-    cells = runnable(planned, common.require_real)
-    for path in common.tests:
-        if not path.is_dir() and not (path.is_file() and path.suffix == ".py"):
-            raise InputError(f"{path}: not a Python file or a folder of tests.")
-    cells = [cell.model_copy(update={"suites": (*cell.suites, *_suites(common.suites))}) for cell in cells]
-    require_leave(cells, common.allow_disruption, common.keep)
-    rules = tuple(path.absolute() for path in common.rules)
-    if rules:
-        load_catalog(rules)
-    options = Options(
-        cells=cells,
-        results=common.results,
-        tests=tuple(path.resolve() for path in common.tests),
-        require_real=common.require_real,
-        rules=rules,
-        inspect_host=common.inspect_host,
-        allow_disruption=common.allow_disruption,
-        keep=common.keep,
-        findings={each.cell.id: each.findings for each in planned},
+    planned, ids = planned_part(
+        load_matrix(matrices[0]) if matrices else built_in_matrix(), globs, online=True
     )
-    confirm_spending(costs(planned), common.yes)
+    return qualify(planned, ids, workers, flags.model_copy(update={"tests": (*tests, *flags.tests)}))
+
+
+def qualify(planned: list[Planned], matrix: list[str], workers: int | None, flags: Flags) -> int:
+    options, recorder = preflight(planned, matrix, flags)
     os.environ.pop("PYTEST_ADDOPTS", None)  # a -k or -x in it would change the verdict
+    with interruptible(), noting_signals() as signalled, suppress(KeyboardInterrupt):
+        for number in range(1, options.retries + 2):
+            if number > 1:
+                names = ", ".join(cell.id for cell in options.cells)
+                print(f"Try {number} of {options.retries + 1}, for {names}", file=sys.stderr)
+            code = _try(options, recorder, workers)
+            if not recorder.result:  # pytest has said why
+                return 2 if code == pytest.ExitCode.USAGE_ERROR else 3
+            options = options.model_copy(update={"cells": worth_retrying(recorder.result, options)})
+            if not options.cells or recorder.problem or signalled():
+                break
+    return _conclude(recorder)
+
+
+def _try(options: Options, recorder: Recorder, workers: int | None) -> int:
+    """One pytest session, with a run id of its own."""
     with Display() as display, redirect_stdout(io.StringIO()) as transcript:
-        front = _Front(options, display)
-        code = pytest.main(_arguments(len(cells), workers, common.tests), [front])
-    return _conclude(front, code, transcript.getvalue())
+        front = _Front(Controller(options, recorder), display)
+        code = pytest.main(_arguments(len(options.cells), workers, options.tests), [front])
+    if front.problems:
+        raise InputError(front.problems[0])
+    if code == pytest.ExitCode.INTERNAL_ERROR and recorder.result:
+        show_run(Console(), recorder.result)
+        said = transcript.getvalue().strip().rpartition("INTERNALERROR> ")[2]
+        raise GpuqualError(f"internal error: {said[:500]}")
+    return code
 
 
-def _suites(given: list[str]) -> list[str]:
-    names = [name for each in given for name in each.lower().replace(",", " ").split() if name != "or"]
-    for name in names:
-        if name not in (*SUITES, "all"):
-            raise InputError(f"--suite: there is no suite '{name}'. {suggest(name, [*SUITES, 'all'])}")
-    return names
-
-
-def _arguments(cells: int, workers: int | None, tests: list[Path]) -> list[str]:
+def _arguments(cells: int, workers: int | None, tests: Sequence[Path]) -> list[str]:
     workers = min(cells, workers if workers is not None else min(max(2, os.cpu_count() or 2), _MOST_WORKERS))
     arguments = ["-c", str(manifest("pytest.ini")), "--rootdir", Path.cwd().anchor, "-p", "no:cacheprovider"]
     if (
@@ -107,22 +88,18 @@ def _arguments(cells: int, workers: int | None, tests: list[Path]) -> list[str]:
 
 
 class _Front:
-    """Hands the options to the plugin, and shows its progress."""
+    """Hands a controller to the plugin, and shows its progress."""
 
-    controller: Controller | None = None
-
-    def __init__(self, options: Options, display: Display) -> None:
-        self._options, self._display = options, display
+    def __init__(self, controller: Controller, display: Display) -> None:
+        self._controller, self._display = controller, display
         self._exits = ExitStack()
         self.problems: list[str] = []
 
     def pytest_cmdline_main(self, config: pytest.Config) -> None:
-        config.stash[OPTIONS] = self._options
+        config.stash[CONTROLLER] = self._controller
 
-    def pytest_sessionstart(self, session: pytest.Session) -> None:
-        self.controller = session.config.pluginmanager.get_plugin(CONTROLLER)
-        assert self.controller
-        self._exits.enter_context(self._display.following(self.controller.run))
+    def pytest_sessionstart(self) -> None:
+        self._exits.enter_context(self._display.following(self._controller.run))
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -135,22 +112,12 @@ class _Front:
         self._exits.close()
 
 
-def _conclude(front: _Front, code: int, transcript: str) -> int:
-    controller = front.controller
-    if front.problems:
-        raise InputError(front.problems[0])
-    if not controller or not controller.result:  # pytest has said why
-        return 2 if code == pytest.ExitCode.USAGE_ERROR else 3
-    console, result = Console(), controller.result
+def _conclude(recorder: Recorder) -> int:
+    console, result = Console(), recorder.result
+    if not result:
+        return 3
     show_run(console, result)
-    if code == pytest.ExitCode.INTERNAL_ERROR:
-        raise GpuqualError(f"internal error: {transcript.strip().rpartition('INTERNALERROR> ')[2][:500]}")
-    if controller.write_error:
-        raise GpuqualError(
-            f"cannot write the results to {controller.options.results}: {controller.write_error.strerror}."
-        )
-    console.print(plain(f"Results: {controller.options.results}"), soft_wrap=True)
-    refused = all(
-        cell.diagnosis and cell.diagnosis.cause == "bad-input" and not cell.nodes for cell in result.cells
-    )
-    return 2 if refused else EXIT_CODES[result.verdict]
+    if recorder.problem:
+        raise GpuqualError(recorder.problem)
+    console.print(plain(recorder.where()), soft_wrap=True)
+    return exit_code(result)

@@ -7,15 +7,21 @@ from gpuqual.errors import InputError
 from gpuqual.provisioning import Cost
 
 
-def describe_costs(costs: Sequence[Cost]) -> str:
-    lines = [f"  {cost.count} x {cost.what}, for at most {cost.hours:g} hours in all" for cost in costs]
-    return "\n".join(["The run can use, before any time that suites or your own tests take:", *lines])
+def describe_costs(costs: Sequence[Cost], retries: int = 0) -> str:
+    """A try's things are removed before the next one's are made, so retries add hours alone."""
+    tries = retries + 1
+    what = f"With {tries} tries of each cell, the run" if retries else "The run"
+    lines = [
+        f"  {cost.count} x {cost.what}, for at most {round(cost.hours * tries, 1):g} hours in all"
+        for cost in costs
+    ]
+    return "\n".join([f"{what} can use, before any time that suites or your own tests take:", *lines])
 
 
-def confirm_spending(costs: Sequence[Cost], yes: bool, flag: str = "--yes") -> None:
+def confirm_spending(costs: Sequence[Cost], yes: bool, flag: str = "--yes", retries: int = 0) -> None:
     if not costs:
         return
-    print(describe_costs(costs), file=sys.stderr)
+    print(describe_costs(costs, retries), file=sys.stderr)
     if yes:
         return
     if not sys.stdin.isatty():

@@ -4,58 +4,45 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 if TYPE_CHECKING:
     from gpuqual import Cell, Chain, Cluster, Lab, NodeResult, RunProbe
     from gpuqual.bench import Bench
+    from gpuqual.plugin.controller import Controller
     from gpuqual.plugin.participant import Participant
-    from gpuqual.run import Options
 
-OPTIONS: pytest.StashKey[Options] = pytest.StashKey()  # set by the command line's own plugin
+CONTROLLER: pytest.StashKey[Controller] = pytest.StashKey()  # the command line's own plugin brings one
 PARTICIPANT: pytest.StashKey[Participant] = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    add = parser.getgroup("gpuqual", "qualifying GPU nodes").addoption
-    add(
-        "--gpuqual-matrix",
-        type=Path,
-        metavar="FILE",
-        help="Run gpuqual's tests once for each cell of this matrix.",
-    )
-    add(
-        "--gpuqual-cell", action="append", default=[], metavar="GLOB", help="Only the cells whose id matches."
-    )
-    add(
-        "--gpuqual-results",
-        type=Path,
-        metavar="DIR",
-        help="Where results go. By default a new folder in results/.",
-    )
-    add("--gpuqual-require-real", action="store_true", help="Refuse fake hardware.")
-    add(
-        "--gpuqual-rules",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="PATH",
-        help="Signatures of your own.",
-    )
-    add(
-        "--gpuqual-inspect-host", action="store_true", help="Read a broken node's host with a privileged pod."
-    )
-    add("--gpuqual-allow-disruption", action="store_true", help="Let suites disturb a cluster that exists.")
-    add("--gpuqual-yes", action="store_true", help="Agree to what the run costs.")
-    add("--gpuqual-keep", action="store_true", help="Leave the clusters, for `gpuqual cleanup`.")
+    """But for the first two, each is a field of `gpuqual.run.Flags`."""
+    group = parser.getgroup("gpuqual", "qualifying GPU nodes")
+
+    def add(name: str, meaning: str, metavar: str = "", **more: Any) -> None:
+        kind = {"metavar": metavar} if metavar else {"action": "store_true"}
+        group.addoption(f"--gpuqual-{name}", help=meaning, **kind, **more)
+
+    add("matrix", "Run gpuqual's tests once for each cell of this matrix.", "FILE", type=Path)
+    add("cell", "Only the cells whose id matches.", "GLOB", action="append", default=[])
+    add("results", "Where results go. By default a new folder in results/.", "DIR")
+    add("baseline", "Compare each cell with its last qualified result there.", "DIR")
+    add("share", "Strip what is private from the results.")
+    add("require-real", "Refuse fake hardware.")
+    add("rules", "Signatures of your own.", "PATH", action="append")
+    add("inspect-host", "Read a broken node's host with a privileged pod.")
+    add("allow-disruption", "Let suites disturb a cluster that exists.")
+    add("yes", "Agree to what the run costs.")
+    add("keep", "Leave the clusters, for `gpuqual cleanup`.")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
     shared = getattr(config, "workerinput", {}).get("gpuqual")
-    if shared or OPTIONS in config.stash or config.getoption("gpuqual_matrix"):
+    if shared or CONTROLLER in config.stash or config.getoption("gpuqual_matrix"):
         from gpuqual.plugin.activate import activate
 
         activate(config, shared)

@@ -1,18 +1,17 @@
 """Gives a pytest process its part in a run: the controller's, a worker's, or both."""
 
+from typing import TYPE_CHECKING
+
 import pytest
 
-from gpuqual.cli.spending import confirm_spending
-from gpuqual.diagnosis.catalog import load_catalog
 from gpuqual.errors import GpuqualError
-from gpuqual.planning import costs, plan, require_leave, runnable
-from gpuqual.plugin import OPTIONS, PARTICIPANT
-from gpuqual.plugin.controller import Controller
+from gpuqual.plugin import CONTROLLER, PARTICIPANT
 from gpuqual.plugin.participant import Participant
 from gpuqual.plugin.selection import MARKERS
-from gpuqual.run import Options, Run
+from gpuqual.run import Flags, Run
 
-CONTROLLER = "gpuqual-controller"
+if TYPE_CHECKING:
+    from gpuqual.plugin.controller import Controller
 
 
 def activate(config: pytest.Config, shared: str | None) -> None:
@@ -26,32 +25,23 @@ def activate(config: pytest.Config, shared: str | None) -> None:
     else:
         if getattr(config.option, "dist", "no") != "no":
             config.option.dist = "loadgroup"
-        controller = Controller(config.stash.get(OPTIONS, None) or _options(config))
-        config.pluginmanager.register(controller, CONTROLLER)
+        controller = config.stash.get(CONTROLLER, None) or _controller(config)
+        config.pluginmanager.register(controller, "gpuqual-controller")
         participant = Participant(controller.options, lambda: controller.run)
     config.stash[PARTICIPANT] = participant
     config.pluginmanager.register(participant, "gpuqual-participant")
 
 
-def _options(config: pytest.Config) -> Options:
-    given = config.option
+def _controller(config: pytest.Config) -> "Controller":
+    """For bare pytest. Workers need none of these imports."""
+    from gpuqual.cli.preflight import planned_part, preflight
+    from gpuqual.matrix.expand import load_matrix
+    from gpuqual.plugin.controller import Controller
+
+    given, runs = config.option, not config.option.collectonly
     try:
-        rules = tuple(path.absolute() for path in given.gpuqual_rules)
-        load_catalog(rules)
-        planned = plan(given.gpuqual_matrix, given.gpuqual_cell, online=not given.collectonly)
-        cells = runnable(planned, given.gpuqual_require_real)
-        require_leave(cells, given.gpuqual_allow_disruption, given.gpuqual_keep)
-        if not given.collectonly:
-            confirm_spending(costs(planned), given.gpuqual_yes, "--gpuqual-yes")
+        planned, matrix = planned_part(load_matrix(given.gpuqual_matrix), given.gpuqual_cell, online=runs)
+        flags = Flags.among(vars(given), "gpuqual_")
+        return Controller(*preflight(planned, matrix, flags, "--gpuqual-yes", spends=runs))
     except GpuqualError as error:
         raise pytest.UsageError(str(error)) from None
-    return Options(
-        cells=cells,
-        results=given.gpuqual_results,
-        require_real=given.gpuqual_require_real,
-        rules=rules,
-        allow_disruption=given.gpuqual_allow_disruption,
-        inspect_host=given.gpuqual_inspect_host,
-        keep=given.gpuqual_keep,
-        findings={each.cell.id: each.findings for each in planned},
-    )

@@ -1,4 +1,4 @@
-"""The part of the plugin that owns a run: its folder, its results, and the clean-up at its end."""
+"""The part of the plugin that owns a run, or one try of it: its private folder, and its clean-up."""
 
 import os
 import signal
@@ -10,9 +10,8 @@ from rich.console import Console
 
 from gpuqual.errors import GpuqualError
 from gpuqual.journal import RunDirectory
+from gpuqual.nightly.recorder import Recorder
 from gpuqual.plugin.tally import Tally
-from gpuqual.results import folder
-from gpuqual.results.model import RunResult
 from gpuqual.results.terminal import show_run
 from gpuqual.run import Options, Run
 from gpuqual.signals import interruptible, undisturbed
@@ -21,10 +20,9 @@ from gpuqual.signals import interruptible, undisturbed
 class Controller:
     run: Run
 
-    def __init__(self, options: Options) -> None:
-        self.options = options
-        self.result: RunResult | None = None
-        self.write_error: OSError | None = None
+    def __init__(self, options: Options, recorder: Recorder) -> None:
+        self.options, self._recorder = options, recorder
+        self._interrupted = False
         self._directory: RunDirectory | None = None
         self._workers: dict[str, int] = {}  # their process ids
         self._exits = ExitStack()
@@ -36,13 +34,13 @@ class Controller:
         self._exits.enter_context(interruptible())
         try:
             self._directory = RunDirectory.create()
-            self.options.results = folder.prepare(self.options.results, self._directory.id)
+            self.options.results = self._recorder.begin(self._directory.id, self.options.cells)
         except GpuqualError as error:
             pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR if error.exit_code == 2 else error.exit_code)
         self.run = Run(options=self.options, directory=self._directory.path)
         self._tally = Tally(self.run)
         # At once, so that an earlier run's verdict can't outlive a run that is killed.
-        self._write(self._tally.result(self._tally.cells(), [], finished=False))
+        self._recorder.record(self._tally.result(self._tally.cells(), [], finished=False))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -54,10 +52,11 @@ class Controller:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if self._tally.add(report):
-            self._write(self._tally.result(self._tally.cells(), [], finished=False))
+            self._recorder.record(self._tally.result(self._tally.cells(), [], finished=False))
 
     def pytest_keyboard_interrupt(self) -> None:
         """xdist gives a worker 10 s to tear down, which is too little. The journal is swept instead."""
+        self._interrupted = True
         for pid in self._workers.values():
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGTERM)
@@ -75,13 +74,12 @@ class Controller:
                 self._finish()
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self.result:
+        if self._recorder.result:
             terminalreporter.section("gpuqual")
             console = Console(force_terminal=terminalreporter.hasmarkup)
             with console.capture() as shown:
-                show_run(console, self.result)
-            where = f"could not be written: {self.write_error}" if self.write_error else self.options.results
-            terminalreporter.write_line(f"{shown.get()}Results: {where}")
+                show_run(console, self._recorder.result)
+            terminalreporter.write_line(shown.get() + (self._recorder.problem or self._recorder.where()))
 
     def pytest_unconfigure(self) -> None:
         self._finish()
@@ -96,12 +94,5 @@ class Controller:
         finally:
             kept, leftovers = (directory.keep(), []) if self.options.keep else ([], directory.close())
         if cells:
-            self._write(self._tally.result(cells, leftovers, finished=True).model_copy(update={"kept": kept}))
-
-    def _write(self, result: RunResult) -> None:
-        assert self.options.results
-        self.result, self.write_error = folder.masked(result), None
-        try:
-            folder.write(self.options.results, self.result)
-        except OSError as error:
-            self.write_error = error
+            result = self._tally.result(cells, leftovers, finished=not self._interrupted)
+            self._recorder.record(result.model_copy(update={"kept": kept}))

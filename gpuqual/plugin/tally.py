@@ -10,9 +10,10 @@ import pytest
 
 from gpuqual.diagnosis.catalog import load_catalog
 from gpuqual.matrix.cell import Cell
+from gpuqual.nightly.verdict import with_known_failure
 from gpuqual.plugin.participant import COLLECTED
 from gpuqual.results.assemble import Tested, unstarted, with_tests
-from gpuqual.results.model import CellResult, Diagnosis, RunResult, TestResult, overall
+from gpuqual.results.model import CellResult, Diagnosis, RunResult, TestResult
 from gpuqual.run import Run
 
 _CRASHED = Diagnosis(
@@ -45,7 +46,11 @@ class Tally:
             _CRASHED.summary if crashed else getattr(report, "gpuqual_message", str(report.longrepr or ""))
         )
         result = TestResult(
-            id=name, outcome=outcome, message=message, seconds=round(self._seconds[report.nodeid], 3)
+            id=name,
+            outcome=outcome,
+            message=message,
+            seconds=round(self._seconds[report.nodeid], 3),
+            cause=cause if outcome == "failed" else "",
         )
         before = self._tested.get(report.nodeid)
         if not before or _SEVERITY.index(outcome) > _SEVERITY.index(before.result.outcome):
@@ -58,16 +63,17 @@ class Tally:
         return [self._cell(cell) for cell in self._run.options.cells]
 
     def result(self, cells: list[CellResult], leftovers: list[str], finished: bool) -> RunResult:
-        doubt = ["inconclusive"] * bool(leftovers or not finished)
         return RunResult.model_validate(
             {
-                "verdict": overall([*(cell.verdict for cell in cells), *doubt]),  # type: ignore[list-item]
+                "verdict": "inconclusive",  # until the recorder, which knows of other tries, concludes it
                 "gpuqual": version("gpuqual"),
                 "run": self._run.id,
                 "started": self._started,
                 "seconds": round(time.monotonic() - self._began, 1),
                 "cells": cells,
                 "leftovers": leftovers,
+                "matrix": self._run.options.matrix,
+                "finished": finished,
             }
         )
 
@@ -82,6 +88,7 @@ class Tally:
     def _cell(self, cell: Cell) -> CellResult:
         nodeids = self._tests_of(cell.id)
         tested = [self._tested[nodeid] for nodeid in nodeids if nodeid in self._tested]
-        return with_tests(
+        result = with_tests(
             self._run.published(cell) or unstarted(cell), tested, 0 < len(tested) == len(nodeids)
         )
+        return with_known_failure(result.model_copy(update={"run": self._run.id}), cell.known_failure)

@@ -79,6 +79,7 @@ class TestResult(BaseModel):
     outcome: Literal["passed", "failed", "skipped", "error"]
     message: str = ""
     seconds: float = 0
+    cause: str = ""  # of a failure, where the test names one
 
 
 class Phase(BaseModel):
@@ -115,11 +116,13 @@ class Try(BaseModel):
     verdict: Verdict
     diagnosis: Diagnosis | None
     seconds: float = 0
+    run: str = ""  # each try has an id of its own
 
 
 class KnownFailure(BaseModel):
     cause: str
     outcome: Literal["as-known", "other-cause", "passed", "inconclusive"]
+    others: list[str] = []  # the causes that it failed with, but for the known one
 
 
 class CellResult(BaseModel):
@@ -139,6 +142,7 @@ class CellResult(BaseModel):
     steps: list[Step] = []
     tries: list[Try] = []
     known_failure: KnownFailure | None = None
+    run: str = ""  # the id of the part or the try that this is from
 
     def all_notes(self) -> list[str]:
         return list(dict.fromkeys([*self.notes, *(note for node in self.nodes for note in node.notes)]))
@@ -162,6 +166,20 @@ class Comparison(BaseModel):
     inconclusive: list[Compared] = []  # it vanished, or was not judged this time
 
 
+class Reference(BaseModel):
+    """As much of a cell's result as a later one is compared with."""
+
+    id: str
+    run: str
+    started: str
+    verdict: Verdict
+    hardware: Literal["real", "fake"]
+    alone: bool  # it was its matrix's only cell
+    spec: dict[str, Any]
+    facts: dict[str, str]
+    faults: list[str]
+
+
 class RunResult(BaseModel):
     model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
 
@@ -177,6 +195,11 @@ class RunResult(BaseModel):
     matrix: list[str] = []  # the ids of all the matrix's cells, of which this run may be a part
     comparison: Comparison | None = None  # with --baseline
     shared: bool = False  # account ids, addresses and user data are stripped
+    finished: bool = True  # false while it runs, and if it was interrupted or killed
+    history: list[Reference] = []  # with --baseline: each cell's last qualified result before this run
+
+    def all_ids(self) -> list[str]:
+        return list(dict.fromkeys([*self.matrix, *(cell.id for cell in self.cells)]))
 
 
 def overall(verdicts: Iterable[Verdict]) -> Verdict:

@@ -1,0 +1,49 @@
+"""`compare`."""
+
+import json
+import sys
+from pathlib import Path
+
+from rich.console import Console
+
+from gpuqual.nightly.compare import compare
+from gpuqual.nightly.stored import read_result
+from gpuqual.redact import redact_data
+from gpuqual.reports import account
+from gpuqual.reports.share import for_sharing
+from gpuqual.reports.words import count, some
+from gpuqual.results.model import Comparison, RunResult
+from gpuqual.results.terminal import plain
+
+
+def show_comparison(baseline_path: Path, candidate_path: Path, as_json: bool) -> int:
+    baseline, candidate = (read_result(path).run for path in (baseline_path, candidate_path))
+    if baseline.shared != candidate.shared:  # or all that was stripped would seem to have changed
+        baseline, candidate = (run if run.shared else for_sharing(run) for run in (baseline, candidate))
+    data = redact_data(compare(baseline, candidate).model_dump(mode="json"))
+    comparison = Comparison.model_validate(data)
+    if as_json:
+        print(json.dumps(data, indent=1))
+    else:
+        _show(Console(soft_wrap=True), comparison, candidate)
+    if not candidate.finished:
+        print("The candidate run did not finish.", file=sys.stderr)
+    return 1 if comparison.regressions else 3 if comparison.inconclusive or not candidate.finished else 0
+
+
+def _show(console: Console, comparison: Comparison, candidate: RunResult) -> None:
+    for kind, each in account.compared(comparison):
+        movement = f"{each.before or 'absent'} -> {each.after or 'absent'}"
+        console.print(plain(f"{kind.capitalize()}: {each.id}, {movement}", "failed" * (kind == "regression")))
+        rows = [("", each.summary), *(("changed", str(change)) for change in each.changes)]
+        if each.diagnosis and kind != "changed":
+            rows += [("why", each.diagnosis.summary), ("fix", each.diagnosis.fix)]
+        for label, text in rows:
+            if text:
+                console.print(plain(f"  {label:<10}{text}"))
+        console.line()
+    if failing := [cell.id for cell in candidate.cells if cell.verdict == "failed"]:
+        console.print(plain(f"Failing in the candidate: {some(failing, 8)}."))
+    hardware = " and ".join(sorted({cell.hardware for cell in candidate.cells}))
+    tally = account.comparison_tally(comparison)
+    console.print(plain(f"{count(len(candidate.cells), 'cell')} on {hardware} hardware: {tally}.", "bold"))

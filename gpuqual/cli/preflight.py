@@ -1,0 +1,51 @@
+"""All that can refuse a run before it creates anything, for the commands and for bare pytest alike."""
+
+from collections.abc import Sequence
+
+from gpuqual.cli.spending import confirm_spending
+from gpuqual.diagnosis.catalog import load_catalog
+from gpuqual.errors import InputError, suggest
+from gpuqual.matrix.cell import SUITES
+from gpuqual.matrix.expand import Entry
+from gpuqual.nightly.recorder import Recorder
+from gpuqual.planning import Planned, chosen, costs, expanded, plan_entries, require_leave, runnable
+from gpuqual.run import Flags, Options
+
+
+def planned_part(entries: list[Entry], globs: Sequence[str], online: bool) -> tuple[list[Planned], list[str]]:
+    """The chosen cells, and the ids of the whole matrix."""
+    whole = expanded(entries, online)
+    return plan_entries(chosen(whole, globs), online), [entry.cell.id for entry in whole]
+
+
+def preflight(
+    planned: list[Planned], matrix: list[str], flags: Flags, yes_flag: str = "--yes", spends: bool = True
+) -> tuple[Options, Recorder]:
+    cells = runnable(planned, flags.require_real)
+    for path in flags.tests:
+        if not path.is_dir() and not (path.is_file() and path.suffix == ".py"):
+            raise InputError(f"{path}: not a Python file or a folder of tests.")
+    cells = [cell.model_copy(update={"suites": (*cell.suites, *_suites(flags.suites))}) for cell in cells]
+    if flags.keep and flags.retries:
+        raise InputError("--keep with --retries would leave a cluster for each try. Give one or the other.")
+    require_leave(cells, flags.allow_disruption, flags.keep)
+    paths = {
+        "tests": tuple(path.resolve() for path in flags.tests),
+        "rules": tuple(path.absolute() for path in flags.rules),
+    }
+    if flags.rules:
+        load_catalog(paths["rules"])
+    findings = {each.cell.id: each.findings for each in planned}
+    options = Options(**dict(flags) | paths, cells=cells, matrix=matrix, findings=findings)
+    recorder = Recorder(flags)
+    if spends:
+        confirm_spending(costs(planned), flags.yes, yes_flag, flags.retries)
+    return options, recorder
+
+
+def _suites(given: Sequence[str]) -> list[str]:
+    names = [name for each in given for name in each.lower().replace(",", " ").split() if name != "or"]
+    for name in names:
+        if name not in (*SUITES, "all"):
+            raise InputError(f"--suite: there is no suite '{name}'. {suggest(name, [*SUITES, 'all'])}")
+    return names

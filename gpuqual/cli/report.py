@@ -1,0 +1,57 @@
+"""`report`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from rich.console import Console
+
+from gpuqual.errors import GpuqualError, InputError
+from gpuqual.nightly.destination import Destination, evidence_of
+from gpuqual.nightly.merge import merge
+from gpuqual.nightly.recorder import load_baseline
+from gpuqual.nightly.stored import Stored, find_results, private_twin, read_result, unstripped
+from gpuqual.nightly.verdict import concluded, exit_code
+from gpuqual.results.folder import masked
+from gpuqual.results.terminal import plain, show_run
+from gpuqual.signals import undisturbed
+
+
+def write_report(folders: list[Path], results: Path | None, baseline: Path | None, share: bool) -> int:
+    sources = [source for folder in folders for source in _read(folder, results, share)]
+    run, origins = merge(sources)
+    if baseline:
+        own = {name for each in sources for name in (each.run.run, *(cell.run for cell in each.run.cells))}
+        run = load_baseline(baseline, ignoring=own).applied(run)
+    run = concluded(masked(run))
+
+    evidence = {
+        name + suffix: path
+        for name, origin in origins.items()
+        for suffix, path in evidence_of(*origin).items()
+    }
+    destination = Destination(results, "report", share)
+    try:
+        with undisturbed():  # it may be replacing one of its own sources
+            destination.prepare(evidence)
+            destination.write(run)
+    except OSError as error:
+        raise GpuqualError(f"cannot write the results to {destination.full}: {error.strerror}.") from None
+    console = Console()
+    show_run(console, run)
+    console.print(plain(f"Results: {destination}"), soft_wrap=True)
+    return exit_code(run)
+
+
+def _read(folder: Path, results: Path | None, share: bool) -> Iterator[Stored]:
+    """In a folder of runs, an earlier report of them is not one of them, and nor is a stripped copy."""
+    written = (results.resolve(), private_twin(results)) if results else ()
+    found = [path for path in find_results(folder) if path == folder or path.resolve() not in written]
+    if not found:
+        raise InputError(
+            f"{folder}: " + ("it holds no result.json." if folder.exists() else "no such folder.")
+        )
+    for path in found:
+        stored = read_result(path)
+        full = unstripped(stored)
+        # Else, writing a shared folder again would replace its private twin with what is stripped.
+        yield full if path != folder or share or (results and full.folder == results.resolve()) else stored

@@ -1,0 +1,71 @@
+"""A run's verdict and exit code, with its known failures and its baseline taken into account. Pure."""
+
+from typing import NamedTuple
+
+from gpuqual.results.model import CellResult, KnownFailure, RunResult
+
+
+class Fault(NamedTuple):
+    where: str  # a link, or a test
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.cause} at {self.where}"
+
+
+def faults(cell: CellResult) -> list[Fault]:
+    """All that fails in a cell. Its diagnosis names only the first, behind which a new one could hide."""
+    if cell.verdict != "failed":
+        return []
+    broken = [node.diagnosis for node in cell.nodes if node.verdict == "failed"]
+    found = [Fault(each.link, each.cause) for each in (cell.diagnosis, *broken) if each and each.link]
+    if not found or any(node.verdict == "qualified" for node in cell.nodes):  # or else tests can only fail
+        found += [
+            Fault(test.id, test.cause or "test-failed")
+            for test in cell.tests
+            if test.outcome == "failed" and "test_chain.py::" not in test.id
+        ]
+    unplaced = Fault("the cell", cell.diagnosis.cause if cell.diagnosis else "unknown")
+    return list(dict.fromkeys(found)) or [unplaced]
+
+
+def with_known_failure(cell: CellResult, cause: str | None) -> CellResult:
+    if not cause:
+        return cell
+    others = list(dict.fromkeys(fault.cause for fault in faults(cell) if fault.cause != cause))
+    outcomes = {
+        "qualified": "passed",
+        "failed": "other-cause" if others else "as-known",
+        "inconclusive": "inconclusive",
+    }
+    known = KnownFailure.model_validate({"cause": cause, "outcome": outcomes[cell.verdict], "others": others})
+    return cell.model_copy(update={"known_failure": known})
+
+
+def fails_as_known(cell: CellResult) -> bool:
+    return bool(cell.known_failure and cell.known_failure.outcome == "as-known")
+
+
+def exit_code(run: RunResult) -> int:
+    if any(_is_bad_news(cell) for cell in run.cells) or (run.comparison and run.comparison.regressions):
+        return 1
+    if run.cells and all(_was_refused(cell) for cell in run.cells):
+        return 2
+    doubted = not run.finished or run.leftovers or (run.comparison and run.comparison.inconclusive)
+    return 3 if doubted or not run.cells or any(cell.verdict == "inconclusive" for cell in run.cells) else 0
+
+
+def concluded(run: RunResult) -> RunResult:
+    """The verdict is never kinder than the exit code, and a known failure is a failure here too."""
+    code = exit_code(run)
+    failed = code == 1 or any(cell.verdict == "failed" for cell in run.cells)
+    return run.model_copy(update={"verdict": "failed" if failed else "inconclusive" if code else "qualified"})
+
+
+def _is_bad_news(cell: CellResult) -> bool:
+    passed = bool(cell.known_failure and cell.known_failure.outcome == "passed")
+    return passed or (cell.verdict == "failed" and not fails_as_known(cell))
+
+
+def _was_refused(cell: CellResult) -> bool:
+    return bool(cell.diagnosis and cell.diagnosis.cause == "bad-input" and not cell.nodes)
