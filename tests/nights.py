@@ -43,8 +43,9 @@ def cell(name, states="ok", hardware="real", known=None, spec=None, tests=(), **
 def run(*cells, day=1, **more):
     started = f"2026-07-{day:02}T03:00:00+00:00"
     name = f"run-{next(_RUNS)}"
+    cells = [each.model_copy(update={"run": name}) for each in cells]
     return concluded(
-        RunResult(verdict="inconclusive", gpuqual="1", run=name, started=started, cells=list(cells), **more)
+        RunResult(verdict="inconclusive", gpuqual="1", run=name, started=started, cells=cells, **more)
     )
 
 

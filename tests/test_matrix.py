@@ -170,9 +170,10 @@ def test_the_published_schema_is_current():
     assert json.loads((ROOT / "docs/matrix.schema.json").read_text()) == matrix_schema()
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.yaml")), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted((ROOT / "examples").rglob("*.yaml")), ids=lambda path: path.name)
 def test_the_examples_plan_cleanly_and_fit_the_schema(path):
-    assert runnable(plan(path))
+    planned = plan(path)
+    assert (bool(runnable(planned)), [error for each in planned for error in each.errors]) == (True, [])
     jsonschema.validate(yaml.safe_load(path.read_text()), matrix_schema())
 
 

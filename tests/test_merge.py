@@ -61,7 +61,8 @@ def test_parts_merge_in_the_matrix_s_order_with_their_evidence_and_leftovers(gpu
     part("parts/2", cell("b", DRIVER), cell("a"), evidence=["b", "b_try-1", "stale"])
     assert gpuqual("report parts --results out") == 1
     assert list(verdicts().items()) == [("a", "qualified"), ("b", "failed"), ("c", "qualified")]
-    assert (evidence(), result().leftovers) == ({"b": "parts/2", "b_try-1": "parts/2"}, ["a cluster"])
+    assert evidence() == {"b": "parts/2", "b_try-1": "parts/2"}
+    assert result().leftovers == [f"run {result('parts/1').run}: a cluster"]
     assert {"junit.xml", "report.html", "summary.md"} < {path.name for path in Path("out").iterdir()}
 
 
@@ -90,6 +91,12 @@ def test_a_cell_that_was_run_again_keeps_both_and_hides_no_failure(gpuqual, firs
     for line in ("report 2 1 1 --results out", "report out 1 2 --results out"):
         gpuqual(line)
         assert (verdicts()["a"], len(result().cells[0].tries), evidence()) == (verdict, 1, {"a": winner})
+
+
+def test_a_known_failure_that_comes_later_hides_no_other(gpuqual):
+    part("1", cell("a", "smi/gpu-lost", known="no-headers"), cell("b"), cell("c"))
+    part("2", cell("a", DRIVER, known="no-headers"), day=2)
+    assert gpuqual("report 1 2 --results out") == 1
 
 
 @pytest.mark.parametrize(

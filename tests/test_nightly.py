@@ -126,10 +126,11 @@ def test_every_try_s_leftovers_and_evidence_are_kept(tmp_path):
         evidence = recorder.begin("id", [Cell(id=each.id) for each in cells]) / "evidence"
         if number < 3:
             (evidence / "a").mkdir()
-        recorder.record(run(*cells, leftovers=["a cluster"] * (number == 1)))
+        recorder.record(run(*cells, leftovers=[f"cluster {number}"] * (number < 3)))
     result = recorder.result
     assert [(each.verdict, len(each.tries)) for each in result.cells] == [("qualified", 2), ("qualified", 0)]
-    assert (result.verdict, result.leftovers) == ("inconclusive", ["a cluster"])
+    second = result.cells[0].tries[1].run
+    assert (result.verdict, result.leftovers) == ("inconclusive", ["cluster 1", f"run {second}: cluster 2"])
     assert sorted(path.name for path in evidence.iterdir()) == ["a_try-1", "a_try-2"]
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from gpuqual.errors import InputError
 from gpuqual.nightly.baseline import last_qualified
-from gpuqual.nightly.retries import as_tries
+from gpuqual.nightly.retries import as_tries, of_run
 from gpuqual.nightly.stored import Stored
+from gpuqual.nightly.verdict import fails_as_known
 from gpuqual.results.model import CellResult, Comparison, Diagnosis, RunResult
 
 _MISSING = Diagnosis(
@@ -48,8 +49,8 @@ def merge(sources: Sequence[Stored]) -> tuple[RunResult, dict[str, tuple[Path, s
             "cells": cells,
             "matrix": ids,
             "seconds": max(run.seconds for run in runs),
-            "leftovers": list(dict.fromkeys(each for run in runs for each in run.leftovers)),
-            "kept": list(dict.fromkeys(each for run in runs for each in run.kept)),
+            "leftovers": list(dict.fromkeys(each for run in runs for each in of_run(run.run, run.leftovers))),
+            "kept": list(dict.fromkeys(each for run in runs for each in of_run(run.run, run.kept))),
             "finished": all(piece.source.run.finished for piece in chosen.values()),
             "shared": all(run.shared for run in runs),
             "comparison": _comparison(chosen, runs, ids),
@@ -86,7 +87,9 @@ def _one_for_each_id(pieces: Sequence[Piece]) -> dict[str, Piece]:
         rivals.setdefault(piece.cell.id, []).append(piece)
     chosen = {}
     for name, found in rivals.items():
-        *rest, best = sorted(found, key=lambda piece: _PRECEDENCE.index(piece.cell.verdict))
+        *rest, best = sorted(
+            found, key=lambda piece: (_PRECEDENCE.index(piece.cell.verdict), not fails_as_known(piece.cell))
+        )
         if odd := next((piece for piece in rest if piece.cell.spec != best.cell.spec), None):
             raise InputError(
                 f"{odd.source.folder} and {best.source.folder} are of different matrices: "

@@ -28,6 +28,11 @@ def as_tries(cell: CellResult) -> list[Try]:
     return [*cell.tries, Try(verdict=cell.verdict, diagnosis=cell.diagnosis, seconds=seconds, run=cell.run)]
 
 
+def of_run(run_id: str, things: list[str]) -> list[str]:
+    """In a result of several runs, each thing has the id that `cleanup --run` finds it by."""
+    return [thing if thing.startswith("run ") else f"run {run_id}: {thing}" for thing in things]
+
+
 def retried(earlier: RunResult, latest: RunResult) -> RunResult:
     """The whole run, of whose cells `latest` tried some again."""
     again = {cell.id: cell for cell in latest.cells}
@@ -39,7 +44,7 @@ def retried(earlier: RunResult, latest: RunResult) -> RunResult:
         update={
             "cells": cells,
             "seconds": round(earlier.seconds + latest.seconds, 1),
-            "leftovers": [*earlier.leftovers, *latest.leftovers],
+            "leftovers": [*earlier.leftovers, *of_run(latest.run, latest.leftovers)],
             "finished": latest.finished,
         }
     )
