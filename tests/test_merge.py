@@ -75,6 +75,29 @@ def test_a_missing_part_is_inconclusive_until_it_comes(gpuqual):
     assert (gpuqual("report out 2 --results out"), result().verdict) == (0, "qualified")
 
 
+def test_a_report_among_its_parts_does_not_hide_a_later_one(gpuqual):
+    save("out/1", run(cell("a")))
+    assert gpuqual("report out --results out") == 0
+    save("out/2", run(cell("b", DRIVER), day=2))
+    assert (gpuqual("report out --results out"), verdicts()) == (1, {"a": "qualified", "b": "failed"})
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("compare nights nights/1", "Did you mean nights/1?"),
+        ("compare nights/1 absent", "absent: cannot read it"),
+        (f"compare nights/1 {'x' * 300}", "cannot read it"),
+        ("report nights absent", "absent: no such folder"),
+        ("report nights --results nights/1/result.json", "cannot write results"),
+    ],
+    ids=range(5),
+)
+def test_a_wrong_path_exits_2(gpuqual, line, message):
+    save("nights/1", run(cell("a")))
+    assert (gpuqual(line), message in gpuqual.err) == (2, True)
+
+
 def test_a_part_that_was_killed_is_no_pass(gpuqual):
     part("1", cell("a"), cell("b"))
     part("2", cell("c"), finished=False)

@@ -29,11 +29,10 @@ def private_twin(folder: Path) -> Path:
 
 def read_result(path: Path) -> Stored:
     """A results folder, or its result.json under any name."""
-    file = path / RESULT if path.is_dir() else path
-    if path.is_dir() and not file.exists():
-        below = next(iter(find_results(path)), None)
-        hint = f" Did you mean {below}?" if below else ""
+    if path not in (found := find_results(path)) and path.is_dir():
+        hint = f" Did you mean {found[-1]}?" if found else ""
         raise InputError(f"{path}: not a results folder, since it has no {RESULT}.{hint}")
+    file = path / RESULT if path.is_dir() else path
     try:
         data = json.loads(read_text(file, MAX_BYTES))
     except (ValueError, RecursionError) as error:
@@ -42,10 +41,14 @@ def read_result(path: Path) -> Stored:
 
 
 def find_results(path: Path) -> list[Path]:
-    """The path itself if it is one run's, or else the runs' folders up to two levels below it."""
-    if path.is_file() or (path / RESULT).exists():
-        return [path]
-    return sorted(file.parent for pattern in ("*", "*/*") for file in path.glob(f"{pattern}/{RESULT}"))
+    """The path itself if it is a run's, and the runs' folders up to two levels below it."""
+    try:
+        if path.is_file():
+            return [path]
+        own = [path] * (path / RESULT).exists()
+        return own + sorted(file.parent for depth in ("*", "*/*") for file in path.glob(f"{depth}/{RESULT}"))
+    except OSError as error:
+        raise InputError(f"{path}: cannot read it: {error.strerror}.") from None
 
 
 def unstripped(stored: Stored) -> Stored:
