@@ -21,6 +21,42 @@
     k3s[811]: level=info msg="Found nvidia container runtime at /usr/bin/nvidia-container-runtime"
     Incompatible platform detected
 
+- cause: runtime-not-default
+  link: runtime
+  explanation: >-
+    The device plugin ran under runc, which k3s and RKE2 keep as the default runtime. Their nvidia RuntimeClass proves
+    nothing: it exists even with no runtime. They add the runtime only if nvidia-container-runtime is on their PATH
+    as they start.
+  fix: >-
+    Give the plugin and GPU pods runtimeClassName: nvidia, or set `default-runtime: nvidia` in the node's config.yaml.
+    If the config.toml under /var/lib/rancher has no nvidia runtime, install the NVIDIA Container Toolkit and restart
+    k3s or RKE2. Edits to that file don't last.
+  match: *no-nvml
+  also: *k3s
+  unless:
+    - 'default_runtime_name = .nvidia'
+    - '(?i)runtime ?class ?name\W+nvidia'
+  source: https://docs.k3s.io/advanced#nvidia-container-runtime
+  sample: |
+    Kubelet Version:  v1.31.4+k3s1
+    Incompatible strategy detected auto
+
+- cause: gpus-not-injected
+  link: runtime
+  rank: -3
+  explanation: >-
+    kubelet granted GPUs, but the container got none. k3s and RKE2 keep runc as the default runtime, and their nvidia
+    RuntimeClass exists even where they found no nvidia runtime as they started.
+  fix: >-
+    Give GPU pods runtimeClassName: nvidia, or set `default-runtime: nvidia` in the node's config.yaml. After installing
+    the NVIDIA Container Toolkit, restart k3s or RKE2.
+  match: 'the probe was granted \d+ nvidia\S+, and has no GPU device file'
+  also: *k3s
+  source: https://docs.k3s.io/advanced#nvidia-container-runtime
+  sample: |
+    Kubelet Version:  v1.31.4+k3s1
+    the probe was granted 1 nvidia.com/gpu, and has no GPU device file
+
 - cause: containerd-template-outdated
   link: runtime
   rank: 3
@@ -34,7 +70,7 @@
     - *no-nvml
     - *no-smi
     - &no-handler 'no runtime for "?nvidia[\w-]*"? is configured'
-  also: 'Using containerd (config )?template at|^-r\S+ .*config(-v3)?\.toml\.tmpl|^\$ .*\b(cat|wget|curl|cp|tee|head) .*config(-v3)?\.toml\.tmpl|^config(-v3)?\.toml +config(-v3)?\.toml\.tmpl|^config(-v3)?\.toml\.tmpl\s*$'
+  also: &template 'Using containerd (config )?template at|^-r\S+ .*config(-v3)?\.toml\.tmpl|^\$ .*\b(cat|wget|curl|cp|tee|head) .*config(-v3)?\.toml\.tmpl|^config(-v3)?\.toml +config(-v3)?\.toml\.tmpl|^config(-v3)?\.toml\.tmpl\s*$'
   unless:
     - &has-runtime '^(\S*:)?\s*\[plugins.*runtimes\.\W?nvidia'
     - 'template "base"'
@@ -65,6 +101,39 @@
     level=info msg="Using containerd template at /var/lib/rancher/k3s/agent/etc/containerd/config.toml.tmpl"
     Ready   False   KubeletNotReady   container runtime network not ready: cni plugin not initialized
 
+- cause: node-not-ready
+  link: node
+  kind: state
+  explanation: >-
+    The node is not Ready, because containerd finds no CNI configuration. On k3s and RKE2, the usual reason on a GPU
+    node is a pasted, outdated config.toml.tmpl, which replaces the configuration that they would generate.
+  fix: >-
+    Look for config.toml.tmpl or config-v3.toml.tmpl in /var/lib/rancher/k3s/agent/etc/containerd (rke2 for k3s on
+    RKE2). Remove it and restart: the nvidia runtime is detected without it. If there is none, see to the CNI's pods.
+  match: '\bReady\W+False\b.*(cni plugin not initialized|cni config uninitialized)'
+  also: *k3s
+  unless: 'status is now: NodeReady'
+  source: https://github.com/k3s-io/k3s/issues/7594
+  sample: |
+    Kubelet Version:  v1.31.4+k3s1
+    Ready   False   KubeletNotReady   container runtime network not ready: cni plugin not initialized
+
+- cause: containerd-template-invalid
+  link: node
+  decisive: true
+  rank: 1
+  explanation: >-
+    containerd refuses the configuration that k3s or RKE2 rendered from a custom template, so neither starts.
+  fix: >-
+    Remove the template, or reduce it to {{ template "base" . }} and your additions. config.toml.tmpl is in
+    containerd's version 2 syntax, and config-v3.toml.tmpl in version 3.
+  match: 'containerd: .*(failed to (load|unmarshal) TOML|invalid (disabled|required) plugin URI)'
+  also: *template
+  source: https://docs.k3s.io/advanced#configuring-containerd
+  sample: |
+    level=info msg="Using containerd config template at /var/lib/rancher/k3s/agent/etc/containerd/config.toml.tmpl"
+    containerd: failed to load TOML: /var/lib/rancher/k3s/agent/etc/containerd/config.toml: (27, 2): unexpected token
+
 - cause: containerd-template-invalid
   link: node
   decisive: true
@@ -83,6 +152,7 @@
 - cause: containerd-runtime-defined-twice
   link: node
   decisive: true
+  rank: 2
   explanation: >-
     containerd's configuration defines a table twice, so containerd does not start. On k3s and RKE2, a
     config.toml.tmpl that adds the nvidia runtime collides with the one detected automatically.
@@ -107,11 +177,11 @@
 
 - cause: runtime-not-configured
   link: runtime
-  explanation: >-
+  explanation: &not-detected >-
     k3s and RKE2 did not detect nvidia-container-runtime. They look for it only as they start, and only on their
     PATH: the toolkit is not installed, was installed after they started, or is in a custom directory. Their nvidia
     RuntimeClass exists either way, and they don't read /etc/containerd/config.toml.
-  fix: >-
+  fix: &install-and-restart >-
     Install the NVIDIA Container Toolkit, put its folder on the service's PATH, and then restart k3s or RKE2. With
     the GPU operator, give its toolkit their CONTAINERD_CONFIG and CONTAINERD_SOCKET.
   match: *no-handler
@@ -124,6 +194,21 @@
   sample: |
     Kubelet Version:  v1.31.4+k3s1
     failed to get sandbox runtime: no runtime for "nvidia" is configured
+
+- cause: runtime-not-configured
+  link: runtime
+  explanation: *not-detected
+  fix: *install-and-restart
+  match: *no-nvml
+  also:
+    - *k3s
+    - '^(the node''s runtime handlers are:|containerd has the runtimes) '
+  unless: '^the node''s runtime handlers are: .*nvidia|^containerd has the runtimes \[[^\]]*nvidia'
+  source: https://github.com/k3s-io/k3s/blob/master/pkg/agent/containerd/runtimes.go
+  sample: |
+    Kubelet Version:  v1.31.4+k3s1
+    Incompatible strategy detected auto
+    containerd has the runtimes [runc], the default runc, and CDI on
 
 - cause: toolkit-wrong-containerd-socket
   link: runtime
