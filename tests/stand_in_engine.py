@@ -26,6 +26,9 @@ from gpuqual.provisioners.programs.cache import program
 
 from gpuqual.errors import Inconclusive
 from gpuqual.files import cache_dir
+from gpuqual.journal import Journal
+from gpuqual.planning import plan, runnable
+from gpuqual.provisioning import Workspace
 
 USERS_KUBECONFIG = "# The user's own, which must stay as it is.\n"
 
@@ -174,6 +177,16 @@ def stand_in_engine(tmp_path, boots=True):
                 world.remove(name)
         assert world.bugs == []
         assert world.users_kubeconfig.read_text() == USERS_KUBECONFIG
+
+
+def planned(folder, text):
+    (folder / "matrix.yaml").write_text(text)
+    (cell,) = runnable(plan(folder / "matrix.yaml"))
+    return cell
+
+
+def workspace(folder):
+    return Workspace("run", folder, Journal(folder), quiet)
 
 
 # One engine serves both: kind comes by the command line, and k3s by the API.

@@ -1,8 +1,6 @@
 """Runs the real `kind`. It is always told of a private kubeconfig, since it would edit the user's."""
 
 import fcntl
-import os
-import signal
 import subprocess
 import tempfile
 import time
@@ -34,26 +32,28 @@ def create(kind: Path, engine: Engine, name: str, config: Path, kubeconfig: Path
 
 
 def delete(engine: Engine, name: str, marker: Path) -> None:
-    _outwait_creation(marker)
-    label = f"{_CLUSTER_LABEL}={name}"
-    if not engine.containers(label):
-        return
-    kind = installed_or_fetched("kind", lambda doing, done=None: None)
-    with tempfile.TemporaryDirectory() as scratch:
-        _run(kind, engine, ["delete", "cluster", f"--name={name}"], Path(scratch, "kubeconfig"))
-    if remaining := engine.containers(label):
-        raise Inconclusive("kind-failed", f"kind left {', '.join(remaining)} behind.")
+    """A kind that was cut short, or whose gpuqual was killed, may yet make a container. Losing the others
+    makes it give up, so this goes on until it has.
+    """
+    label, deadline = f"{_CLUSTER_LABEL}={name}", time.monotonic() + _STRAGGLER_SECONDS
+    while True:
+        last_round = not _is_locked(marker) or time.monotonic() > deadline
+        if engine.containers(label):
+            kind = installed_or_fetched("kind", lambda doing, done=None: None)
+            with tempfile.TemporaryDirectory() as scratch, suppress(*() if last_round else (Inconclusive,)):
+                _run(kind, engine, ["delete", "cluster", f"--name={name}"], Path(scratch, "kubeconfig"))
+        if last_round:
+            return
+        time.sleep(0.3)
 
 
-def _outwait_creation(marker: Path) -> None:
-    """A kind that was cut short, or whose gpuqual was killed, may yet make a container."""
-    with suppress(FileNotFoundError), marker.open() as lock:
-        deadline = time.monotonic() + _STRAGGLER_SECONDS
-        while time.monotonic() < deadline:
-            with suppress(BlockingIOError):
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                return
-            time.sleep(0.1)
+def _is_locked(marker: Path) -> bool:
+    try:
+        with marker.open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def _run(kind: Path, engine: Engine, arguments: list[str], kubeconfig: Path, *descriptors: int) -> None:
@@ -78,23 +78,10 @@ def _run(kind: Path, engine: Engine, arguments: list[str], kubeconfig: Path, *de
         except subprocess.TimeoutExpired:
             raise Inconclusive("kind-failed", f"{failure} in {_SECONDS} s.") from None
         finally:
-            if process.poll() is None:
-                _end(process)
+            process.kill()  # not its children: an engine finishes a request whose client has gone
     if process.returncode:
         error_line = next((line for line in said if line.startswith("ERROR")), f"status {process.returncode}")
         fix = "See https://kind.sigs.k8s.io/docs/user/known-issues/."
         raise Inconclusive(
             "kind-failed", f"{failure}: {sentence(error_line.removeprefix('ERROR:'))}", fix, said[-12:]
         )
-
-
-def _end(process: "subprocess.Popen[str]") -> None:
-    """kind first, and its children a moment later: an engine finishes a request whose client has gone."""
-    process.kill()
-    process.wait()
-    deadline = time.monotonic() + 5
-    with suppress(ProcessLookupError, PermissionError):
-        while time.monotonic() < deadline:
-            os.killpg(process.pid, 0)
-            time.sleep(0.05)
-        os.killpg(process.pid, signal.SIGKILL)
