@@ -1,24 +1,18 @@
 # The control plane's programs and their flags. Nothing here listens without asking for a credential.
 
+# etcd has only socket files, which no node or pod can see. It takes their names from the URLs, in /.
 etcd:
   - /opt/etcd/bin/etcd
   - --data-dir=/var/lib/etcd
   - --unsafe-no-fsync  # the data is in memory
-  - --heartbeat-interval=10
-  - --election-timeout=50
-  - --listen-client-urls=https://127.0.0.1:2379
-  - --advertise-client-urls=https://127.0.0.1:2379
-  - --client-cert-auth
-  - --trusted-ca-file=/etc/pki/etcd-ca.crt
-  - --cert-file=/etc/pki/etcd.crt
-  - --key-file=/etc/pki/etcd.key
-  - --listen-peer-urls=https://127.0.0.1:2380
-  - --initial-advertise-peer-urls=https://127.0.0.1:2380
-  - --initial-cluster=default=https://127.0.0.1:2380
-  - --peer-client-cert-auth
-  - --peer-trusted-ca-file=/etc/pki/etcd-ca.crt
-  - --peer-cert-file=/etc/pki/etcd.crt
-  - --peer-key-file=/etc/pki/etcd.key
+  - --heartbeat-interval=40  # shorter would elect it sooner, and keep it busy ever after
+  - --election-timeout=200
+  - --listen-client-urls=unix://etcd:0
+  - --advertise-client-urls=unix://etcd:0
+  - --listen-peer-urls=unix://etcd-peers:0
+  - --initial-advertise-peer-urls=unix://etcd-peers:0
+  - --initial-cluster=default=unix://etcd-peers:0
+  - --enable-grpc-gateway=false
 
 kube-apiserver:
   - $kubernetes/kube-apiserver
@@ -32,10 +26,7 @@ kube-apiserver:
   - --client-ca-file=/etc/pki/ca.crt
   - --tls-cert-file=/etc/pki/apiserver.crt
   - --tls-private-key-file=/etc/pki/apiserver.key
-  - --etcd-servers=https://127.0.0.1:2379
-  - --etcd-cafile=/etc/pki/etcd-ca.crt
-  - --etcd-certfile=/etc/pki/etcd.crt
-  - --etcd-keyfile=/etc/pki/etcd.key
+  - --etcd-servers=unix:///etcd:0
   - --kubelet-certificate-authority=/etc/pki/ca.crt
   - --kubelet-client-certificate=/etc/pki/admin.crt
   - --kubelet-client-key=/etc/pki/admin.key

@@ -159,18 +159,15 @@ class LocalCluster(ExitStack):
 
     def _start_api(self, control: Machine, kubernetes: str) -> None:
         hosts = ["127.0.0.1", GATEWAY, _API_SERVICE, "kubernetes.default.svc"]
-        etcd = Authority("etcd")  # its own, so that a node's certificate can't open it
         files = {
             "/etc/pki/ca.crt": self._authority.certificate,
-            "/etc/pki/etcd-ca.crt": etcd.certificate,
             "/etc/pki/tokens.key": self._authority.issue("tokens").key,
             "/etc/admin.kubeconfig": self._kubeconfig("127.0.0.1", self._admin),
-            **etcd.issue("etcd", hosts=["127.0.0.1"]).files("/etc/pki/etcd"),
             **self._authority.issue("kube-apiserver", hosts=hosts).files("/etc/pki/apiserver"),
             **self._admin.files("/etc/pki/admin"),
         }
         control.ask("write", files=_ETC | files)
-        control.ask("start", name="etcd", argv=_control_plane(kubernetes)["etcd"], listens_on=2379)
+        control.ask("start", name="etcd", argv=_control_plane(kubernetes)["etcd"], listens_on="/etcd:0")
         self._start_service("kube-apiserver", kubernetes)
         with socket.create_server(("127.0.0.1", 0), backlog=512) as listener:
             control.ask("relay", [listener.fileno()], port=443)
