@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 from gpuqual.chain.engine import Engine
 from gpuqual.chain.observer import Observer
+from gpuqual.chain.probes import has_exited
 from gpuqual.chain.roster import NO_FLEET, Roster
 from gpuqual.cluster import Cluster
 from gpuqual.diagnosis.catalog import load_catalog
@@ -16,13 +18,14 @@ from gpuqual.diagnosis.view import Wanted
 from gpuqual.knowledge import is_fake
 from gpuqual.kube import access
 from gpuqual.kube.api import Api
-from gpuqual.kube.objects import Node
+from gpuqual.kube.objects import Node, Pod
 from gpuqual.matrix.cell import Cell
 from gpuqual.probe.job import Settings
 from gpuqual.probe.launcher import Launcher
 from gpuqual.probe.overlay import load_overlay
 from gpuqual.provisioning import Provisioned, Workspace
 
+_ENDING_SECONDS = 2
 _REMOVAL_SECONDS = 15
 
 
@@ -84,12 +87,18 @@ class Connection(ExitStack):
             return [nodes[name] for name in expected if name in nodes] or list(nodes.values())
 
     def _remove_probes(self) -> None:
+        if self.cluster.owned:
+            return
+        # A pod that has ended goes at once. One that is about to would take kubelet a second longer.
+        self._await_no_probe(lambda pod: has_exited(pod) and not pod.ended, _ENDING_SECONDS)
         self._launcher.remove_all()
-        state = self._observer.state
+        self._await_no_probe(lambda pod: True, _REMOVAL_SECONDS)
+
+    def _await_no_probe(self, such_that: Callable[[Pod], bool], seconds: float) -> None:
+        state, owns = self._observer.state, self._launcher.owns
         with self._observer.lock:
             self._observer.lock.wait_for(
-                lambda: self.cluster.owned or not any(self._launcher.owns(pod.probe) for pod in state.pods()),
-                _REMOVAL_SECONDS,
+                lambda: not any(owns(pod.probe) and such_that(pod) for pod in state.pods()), seconds
             )
 
     def _settings(self, owner: str) -> Settings:

@@ -3,12 +3,14 @@
 import codecs
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import resources
 from pathlib import Path
 
 import platformdirs
 
-from gpuqual.errors import InputError
+from gpuqual.errors import Inconclusive, InputError
 
 
 def cache_dir() -> Path:
@@ -19,6 +21,18 @@ def cache_dir() -> Path:
 def state_dir() -> Path:
     """One private folder for each run that is live, or that left something behind."""
     return Path(os.environ.get("GPUQUAL_STATE_DIR") or platformdirs.user_state_dir("gpuqual")).absolute()
+
+
+@contextmanager
+def writing_state(folder: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Inconclusive(
+            "state-not-writable",
+            f"Cannot write to {folder}: {error.strerror}.",
+            "Set GPUQUAL_STATE_DIR to a folder that you can write to.",
+        ) from None
 
 
 def manifest(name: str) -> Path:

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gpuqual.errors import Inconclusive
-from gpuqual.files import state_dir, write_atomically
+from gpuqual.files import state_dir, write_atomically, writing_state
 from gpuqual.provisioning import load_provisioner
 
 FORMAT = 1
@@ -35,10 +34,11 @@ class Journal:
         self._directory = run_directory / "journal"
 
     def record(self, provisioner: str, description: str, data: Mapping[str, Any]) -> Leftover:
-        self._directory.mkdir(exist_ok=True)
         path = self._directory / f"{time.time_ns()}-{secrets.token_hex(4)}.json"
         entry = {"format": FORMAT, "provisioner": provisioner, "description": description, "data": data}
-        write_atomically(path, json.dumps(entry))
+        with writing_state(self._directory):
+            self._directory.mkdir(exist_ok=True)
+            write_atomically(path, json.dumps(entry))
         return Leftover(path, provisioner, description, data)
 
     def read(self) -> tuple[list[Leftover], list[str]]:
@@ -94,17 +94,11 @@ class RunDirectory:
     @classmethod
     def create(cls) -> "RunDirectory":
         runs, run_id = state_dir() / "runs", secrets.token_hex(4)
-        try:
+        with writing_state(runs):
             # Locked under a hidden name, so that `cleanup` never takes a starting run for a dead one.
             (runs / f".{run_id}").mkdir(0o700, parents=True)
             run = cls(runs / f".{run_id}")
             run.path = run.path.rename(runs / run_id)
-        except OSError as error:
-            raise Inconclusive(
-                "state-not-writable",
-                f"Cannot write to {runs}: {error.strerror}.",
-                "Set GPUQUAL_STATE_DIR to a folder that you can write to.",
-            ) from None
         return run
 
     def close(self) -> list[str]:

@@ -14,6 +14,7 @@ os.environ |= {
     "GPUQUAL_OFFLINE": "1",  # nor the network: `python tests/prefetch.py` fills the cache
 }
 os.environ.pop("KUBERNETES_SERVICE_HOST", None)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of some 200 runs would compile gpuqual anew
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -80,18 +80,23 @@ class Engine:
         changed, machines_changed = {EVERY_NODE}, True
         while True:
             began = time.monotonic()
-            if began - last_tick >= _TICK or began >= deadline:
-                changed, last_tick = changed | {EVERY_NODE}, began
+            if began >= deadline:
+                changed.add(EVERY_NODE)
+            elif began - last_tick >= _TICK:
+                changed, last_tick = changed | self._unqueued(), began
             self.judge(changed, machines_changed)
+            if trouble := self.observer.trouble:  # that nothing is seen to change then proves nothing
+                for standing in self.standings.values():
+                    standing.since = began
             waiting = [each for each in self.standings.values() if not self._done(each, until, began)]
             if not until and began < deadline:
                 self._act(began)
-            if began >= deadline or (not self.observer.trouble and self._may_stop(waiting)):
+            if began >= deadline or (not trouble and self._may_stop(waiting)):
                 break
-            self._tell(waiting)
+            self.progress("waiting for the API server") if trouble else self._tell(waiting)
             time.sleep(min(time.monotonic() - began, 0.2))  # in a large cluster, let news gather
             changed, machines_changed = self.observer.changes(min(_TICK, deadline - time.monotonic()))
-        if waiting and (trouble := self.observer.trouble):  # what was last seen may be long out of date
+        if waiting and trouble:  # what was last seen may be long out of date
             raise Inconclusive(
                 "api-unreachable", "The API server stopped answering.", evidence=[str(trouble)]
             )
@@ -130,6 +135,10 @@ class Engine:
     def view(self, name: str) -> View:
         with self.observer.lock:
             return self._view(Views(self.observer.state, self.catalog, self.wanted, time.time()), name)
+
+    def _unqueued(self) -> set[str]:
+        """Time changes nothing for a node that only awaits its turn, and there may be thousands."""
+        return self._probing | {name for name, each in self.standings.items() if not each.judgement.launch}
 
     def _view(self, views: Views, name: str) -> View:
         logs: dict[str, dict[str, str]] = {}

@@ -64,14 +64,8 @@ class Observer:
     @property
     def trouble(self) -> Exception | None:
         """Why what is known may be stale."""
-        return next(
-            (
-                watch.trouble
-                for kind, watch in self._watches.items()
-                if watch.trouble and kind not in _OPTIONAL
-            ),
-            None,
-        )
+        troubles = ((kind, watch.trouble) for kind, watch in self._watches.items())
+        return next((error for kind, error in troubles if error and not _can_do_without(kind, error)), None)
 
     def touch(self, node: str) -> None:
         with self.lock:
@@ -92,7 +86,7 @@ class Observer:
         except ApiError as error:
             if error.status == 400 and self._selector:
                 raise InputError(f"'{self._selector}' is not a label selector: {error.summary}") from None
-            if kind not in _OPTIONAL or error.status not in (403, 404):
+            if not _can_do_without(kind, error):
                 raise
             if error.status == 403:
                 self.forbidden.add(kind)
@@ -102,3 +96,7 @@ class Observer:
             self._changed |= self.state.change(old, new)
             self._machines_changed |= isinstance(old or new, Node | NodeClaim | ResourceSlice)
             self.lock.notify_all()
+
+
+def _can_do_without(kind: str, error: Exception) -> bool:
+    return kind in _OPTIONAL and isinstance(error, ApiError) and error.status in (403, 404)

@@ -7,6 +7,7 @@ from gpuqual.chain.attempt import Attempt
 from gpuqual.chain.logs import Logs
 from gpuqual.chain.observer import Observer
 from gpuqual.errors import GpuqualError
+from gpuqual.kube.api import ApiError
 from gpuqual.kube.objects import Pod
 from gpuqual.probe.job import Request
 from gpuqual.probe.launcher import Launcher
@@ -20,10 +21,13 @@ class Probes:
 
     def start(self, request: Request) -> str:
         job = self._launcher.name_job()
+        self._create(job, request)
+        return job
+
+    def _create(self, job: str, request: Request) -> None:
         creating = self._executor.submit(self._launcher.create, job, request)
         self._jobs[request.node][job] = request, creating
         creating.add_done_callback(lambda _: self._observer.touch(request.node))
-        return job
 
     def abandon(self, job: str) -> None:
         if job not in self._abandoned:
@@ -34,8 +38,7 @@ class Probes:
         """Frees the GPUs that a judged node's unfinished probes hold, or wait for."""
         for job in self._jobs.get(node, {}):
             pod = self._observer.state.probe_pods.get(job)
-            exited = pod and pod.containers and all(each.state == "terminated" for each in pod.containers)
-            if not exited and not (pod and pod.ended):
+            if not pod or not (has_exited(pod) or pod.ended):
                 self.abandon(job)
 
     def forget_logs(self, node: str) -> None:
@@ -53,7 +56,9 @@ class Probes:
         if creating.done() and not creating.cancelled() and (error := creating.exception()):
             if not isinstance(error, GpuqualError):
                 raise error
-            return Attempt(job, request, refusal=str(getattr(error, "summary", error)))
+            if not (isinstance(error, ApiError) and error.is_outage) or job in self._abandoned:
+                return Attempt(job, request, refusal=str(getattr(error, "summary", error)))
+            self._create(job, request)
         pod = state.probe_pods.get(job)
         events = state.events_about(f"Pod/{pod.key}" if pod else f"Job/{job}")
         return Attempt(job, request, "", pod, tuple(events), *self._log(pod))
@@ -67,3 +72,8 @@ class Probes:
         if log.text is None:
             self._logs.refresh(pod, container, older_than=1)
         return log.text, log.trouble
+
+
+def has_exited(pod: Pod) -> bool:
+    """Its phase says so a second later."""
+    return bool(pod.containers) and all(each.state == "terminated" for each in pod.containers)

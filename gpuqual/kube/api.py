@@ -35,6 +35,11 @@ class ApiError(Inconclusive):
         self.passing = passing
         self.retry_after = retry_after
 
+    @property
+    def is_outage(self) -> bool:
+        """A 500 is not: it is what a broken admission webhook gives, for as long as it is broken."""
+        return self.passing and self.status != 500
+
 
 class _Patch(dict[str, Any]):
     """A body with a content type of its own."""
@@ -42,6 +47,14 @@ class _Patch(dict[str, Any]):
     def __init__(self, body: Json, kind: str) -> None:
         super().__init__(body)
         self.content_type = f"application/{kind}"
+
+
+def _object(response: urllib3.BaseHTTPResponse) -> Json:
+    try:
+        return dict(json.loads(response.data))
+    except (ValueError, TypeError):  # a proxy's login page, perhaps
+        said = response.data[:200].decode(errors="replace")
+        raise ApiError(response.status, f"The API server's answer is not JSON: {said}") from None
 
 
 def _pause(state: tenacity.RetryCallState) -> float:
@@ -71,7 +84,7 @@ class Api:
         self._credentials.close()
 
     def get(self, path: str, **query: object) -> Json:
-        return dict(json.loads(self._request("GET", path, query).data))
+        return _object(self._request("GET", path, query))
 
     def find(self, path: str) -> Json | None:
         try:
@@ -98,10 +111,10 @@ class Api:
         return self._request("GET", path, query, seconds=patience).data.decode(errors="replace")
 
     def create(self, path: str, body: Json, **query: object) -> Json:
-        return dict(json.loads(self._request("POST", path, query, body).data))
+        return _object(self._request("POST", path, query, body))
 
     def patch(self, path: str, body: Json, kind: str = "strategic-merge-patch+json", **query: object) -> Json:
-        return dict(json.loads(self._request("PATCH", path, query, _Patch(body, kind)).data))
+        return _object(self._request("PATCH", path, query, _Patch(body, kind)))
 
     def delete(self, path: str, at_once: bool = False, **query: object) -> None:
         """An object or a collection, and in the background what they own. What is gone is no error."""

@@ -15,6 +15,7 @@ from kubernetes.config.exec_provider import ExecProvider
 from kubernetes.config.kube_config import ConfigNode, KubeConfigLoader
 
 from gpuqual.errors import Inconclusive, InputError
+from gpuqual.files import writing_state
 from gpuqual.kube.config import Target
 from gpuqual.kube.parse import timestamp
 
@@ -79,7 +80,8 @@ class Credentials:
         for key in ("certificate-authority", "client-certificate", "client-key"):
             if data := entry.pop(f"{key}-data", None):
                 entry[key] = f"{self._folder}/{key}"
-                Path(entry[key]).write_bytes(base64.b64decode(data))
+                with writing_state(self._folder):
+                    Path(entry[key]).write_bytes(base64.b64decode(data))
         return entry
 
     def _run_plugin(self, plugin: dict[str, Any]) -> dict[str, str]:

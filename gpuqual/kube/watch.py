@@ -7,7 +7,6 @@ from contextlib import suppress
 
 import urllib3
 
-from gpuqual.errors import GpuqualError
 from gpuqual.kube.api import Api, ApiError
 from gpuqual.kube.objects import Json, KubeObject
 
@@ -71,10 +70,11 @@ class Watch:
                     self._list()
                 self._read_stream()
                 pause = 0.05
-            except (GpuqualError, urllib3.exceptions.HTTPError, OSError, ValueError) as error:
+            except Exception as error:  # were this thread to die, what it knew would pass for current
                 if isinstance(error, ApiError) and error.status in (410, 504):  # too old, or too new
                     self._version = ""
-                self.trouble, pause = error, min(pause * 2 + 0.1, 3)
+                pause = min(pause * 2 + 0.1, 3) if self.trouble else 0.1
+                self.trouble = error
 
     def _read_stream(self) -> None:
         self._response = self._api.stream(
@@ -87,7 +87,7 @@ class Watch:
                 kind, raw = change["type"], change["object"]
                 if kind == "ERROR":
                     self._version = ""
-                    return
+                    raise ApiError(raw.get("code", 500), raw.get("message", "The watch has expired"))
                 if kind != "BOOKMARK":
                     self._update(_key(raw), self._parse(raw))
                 if kind == "DELETED":  # after its last state, which says why it went

@@ -99,6 +99,8 @@ class Launcher:
         try:
             self._api.create(_PRIORITY_CLASSES, wanted | {"metadata": {"name": name, "labels": labels}})
         except ApiError as error:
+            if error.is_outage:
+                raise
             if error.status != 409:
                 self._require_nothing_to_preempt(error)
                 return ""
