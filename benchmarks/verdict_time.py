@@ -43,7 +43,8 @@ def appeared(evidence: Path) -> float:
     return max(timestamp(str(each)) for each in ended or started or made)
 
 
-def measure(fault: str, stack: str) -> None:
+def measure(fault: str, stack: str) -> tuple[float, float]:
+    """Seconds until the cause is shown, and until the run has ended."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "m.json").write_text(json.dumps({"gpus": 2, "fault": fault, "stack": stack}))
@@ -54,9 +55,10 @@ def measure(fault: str, stack: str) -> None:
             assert run.stderr
             (shown,) = [time.time() for line in run.stderr if f"failed: {fault}" in line]
         ended, began = time.time(), appeared(folder / "out/evidence/local")
-    print(f"{fault}: shown after {shown - began:.1f} s, and the run ended after {ended - began:.1f} s")
+    return shown - began, ended - began
 
 
 if __name__ == "__main__":
-    for each in FAULTS.items():
-        measure(*each)
+    for fault, stack in FAULTS.items():
+        shown, ended = measure(fault, stack)
+        print(f"{fault}: shown after {shown:.1f} s, and the run ended after {ended:.1f} s")

@@ -15,6 +15,7 @@ from gpuqual.files import read_text
 MAX_BYTES = 256 * 1024
 MAX_VALUES = 50_000
 MAX_DEPTH = 30
+_JSON_ESCAPES = re.compile(r"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..")  # a backslash, or a surrogate pair
 
 
 @dataclass(frozen=True)
@@ -97,8 +98,14 @@ def _as_meant(text: str) -> str:
     text = re.sub("(?m)(?:^|(?<=[:,-]))[ \xa0]+", lambda gap: " " * len(gap[0]), text)
     with suppress(ValueError, RecursionError):
         json.loads(text)
-        return text.replace("\t", " ")
+        return _JSON_ESCAPES.sub(_as_one_escape, text).replace("\t", " ")
     return text
+
+
+def _as_one_escape(match: re.Match[str]) -> str:
+    """JSON escapes an emoji in two halves, which YAML would leave apart."""
+    character = json.loads(f'"{match[0]}"')
+    return f"\\U{ord(character):08x}"
 
 
 def _is_null(node: yaml.Node) -> bool:

@@ -13,7 +13,7 @@ import yaml
 
 
 class Exchange(BaseHTTPRequestHandler):
-    """One request. The test's `meddle` answers it, with `forward` or `refuse`, or hangs up by doing neither."""
+    """One request. The test's `meddle` answers it with `forward` or `refuse`, or hangs up with neither."""
 
     def serve(self):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))

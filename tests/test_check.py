@@ -18,6 +18,7 @@ from support import ALL_PASSED, GPUQUAL, blame, descendants, eventually, gpuqual
 pytestmark = pytest.mark.cluster
 
 NODES = ["gpu-node-1", "gpu-node-2"]
+ONE_NODE = f"--selector=kubernetes.io/hostname={NODES[0]}"  # where a second would add only time
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +63,7 @@ def test_a_healthy_cluster_qualifies_and_is_left_as_it_was(kept, tmp_path):
 
 def test_even_all_suites_disturb_nothing_without_leave(kept, tmp_path):
     before = everything(kept)
-    ran = kept.check(tmp_path, "--suite", "all", "--selector", f"kubernetes.io/hostname={NODES[0]}")
+    ran = kept.check(tmp_path, "--suite", "all", ONE_NODE)
     outcomes = {test["id"]: (test["outcome"], test["message"]) for test in ran.cell["tests"]}
     guarded = [outcome for name, outcome in outcomes.items() if "disruption" in name or "remediation" in name]
     assert (ran.code, everything(kept)) == (0, before)
@@ -96,22 +97,34 @@ def test_a_dry_run_creates_nothing(kept, tmp_path):
     assert len(kept.get("events", "--field-selector=involvedObject.kind=Job")["items"]) == events
 
 
-@pytest.mark.parametrize(
-    ("arguments", "code", "expected"),
-    [
-        ("--gpus 5", 1, ("resource", "gpus-missing")),
-        ("--nodes 3", 1, ("node", "node-never-joins")),
-        ("--selector no=such", 3, (None, "no-gpu-nodes")),
-        ("--selector =(", 2, (None, "bad-input")),
-        ("--require-real", 2, (None, "bad-input")),
-        ("--namespace absent", 3, ("schedule", "probe-refused")),
-        ("--registry-mirror localhost:1", 3, ("smi", "probe-image-unavailable")),
-    ],
-)
-def test_no_pass(kept, tmp_path, arguments, code, expected):
-    ran = kept.check(tmp_path, *arguments.split())
-    assert (ran.code, ran.blame) == (code, expected)
+NO_PASS = [
+    ("--gpus 5", 1, ("resource", "gpus-missing")),
+    (f"{ONE_NODE} --nodes 2", 1, ("node", "node-never-joins")),
+    ("--selector no=such", 3, (None, "no-gpu-nodes")),
+    ("--selector =(", 2, (None, "bad-input")),
+    ("--require-real", 2, (None, "bad-input")),
+    (f"{ONE_NODE} --namespace absent", 3, ("schedule", "probe-refused")),
+    (
+        f"--selector=kubernetes.io/hostname={NODES[1]} --registry-mirror localhost:1",
+        3,
+        ("smi", "probe-image-unavailable"),
+    ),
+]
+
+
+@pytest.fixture(scope="module")
+def refusals(kept, tmp_path_factory):
+    """At once, since most of their time is waiting."""
+    folders = {arguments: tmp_path_factory.mktemp("no-pass") for arguments, _, _ in NO_PASS}
+    with ThreadPoolExecutor(4) as pool:
+        runs = pool.map(lambda arguments: kept.check(folders[arguments], *arguments.split()), folders)
     assert kept.get("jobs")["items"] == []
+    return dict(zip(folders, runs, strict=True))
+
+
+@pytest.mark.parametrize(("arguments", "code", "expected"), NO_PASS)
+def test_no_pass(refusals, arguments, code, expected):
+    assert (refusals[arguments].code, refusals[arguments].blame) == (code, expected)
 
 
 def test_only_free_gpus_are_probed_and_nothing_is_disturbed(kept, tmp_path):
@@ -173,7 +186,7 @@ def test_the_shipped_roles_are_enough_in_a_restricted_namespace(kept, tmp_path):
             "args": ["-c", f"print({json.dumps(credential)!r})"],
         }
         config = as_user(kept, tmp_path / "config", lambda _: {"exec": plugin})
-        allowed = kept.check(tmp_path / "a", "--namespace", "locked", kubeconfig=config)
+        allowed = kept.check(tmp_path / "a", ONE_NODE, "--namespace", "locked", kubeconfig=config)
         refused = kept.check(tmp_path / "b", "--namespace", "default", kubeconfig=config)
     assert (allowed.code, refused.code, refused.blame) == (0, 3, (None, "permission-denied")), allowed.out
     assert "create jobs.batch in namespace default" in refused.out
@@ -190,7 +203,7 @@ def test_with_no_priority_class_of_its_own_it_refuses_to_outrank_pods(kept, tmp_
         config = as_user(
             kept, tmp_path / "config", lambda admin: admin | {"as": "system:serviceaccount:default:gpuqual"}
         )
-        equal = kept.check(tmp_path / "a", kubeconfig=config)
+        equal = kept.check(tmp_path / "a", ONE_NODE, kubeconfig=config)
         with kept.having(usual | {"value": 1000, "globalDefault": True}):
             above = kept.check(tmp_path / "b", kubeconfig=config)
     assert (equal.code, above.code, above.blame) == (0, 3, (None, "permission-denied"))
@@ -226,7 +239,7 @@ def test_a_policy_s_refusal_is_inconclusive_and_an_overlay_meets_it(kept, tmp_pa
         eventually(enforced)
         plain, fitted = (
             kept.check(tmp_path / "a"),
-            kept.check(tmp_path / "b", "--pod-overlay", tmp_path / "overlay.yaml"),
+            kept.check(tmp_path / "b", ONE_NODE, "--pod-overlay", tmp_path / "overlay.yaml"),
         )
     eventually(lambda: not enforced())
     assert (plain.code, plain.blame[1], "no cost centre" in plain.out, fitted.code) == (
@@ -237,9 +250,9 @@ def test_a_policy_s_refusal_is_inconclusive_and_an_overlay_meets_it(kept, tmp_pa
     )
 
 
-def test_two_checks_at_once_both_qualify(kept, tmp_path):
+def test_two_checks_at_once_take_turns_on_a_node_and_both_qualify(kept, tmp_path):
     with ThreadPoolExecutor(2) as pool:
-        runs = list(pool.map(kept.check, [tmp_path / "a", tmp_path / "b"]))
+        runs = list(pool.map(kept.check, [tmp_path / "a", tmp_path / "b"], [ONE_NODE] * 2))
     assert [ran.code for ran in runs] == [0, 0], [ran.out for ran in runs]
 
 

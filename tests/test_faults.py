@@ -3,13 +3,16 @@
 import json
 
 import pytest
+from crowded import run_crowded
 from gpuqual.provisioners.local.faults import FAULTS
-from support import ALL_PASSED, ROOT, blame, gpuqual, run_matrix
+from support import ALL_PASSED, ROOT, blame, gpuqual
 from test_suites import CAUGHT_BY
 
 from gpuqual.diagnosis.catalog import load_catalog
+from gpuqual.evidence.index import EVIDENCE_INDEX
 from gpuqual.links import LINKS
 from gpuqual.pasted.diagnose import diagnose
+from gpuqual.pasted.replay import replay
 
 DECISIVE = {
     "runtime-not-default": "runtime",
@@ -21,36 +24,40 @@ DECISIVE = {
     "wrong-results": "compute",
 }
 WAITED_OUT = {
+    "runtime-not-configured": "runtime",
     "node-never-joins": "node",
     "driver-not-loaded": "driver",
-    "runtime-not-configured": "runtime",
     "plugin-missing": "resource",
     "startup-taint-stuck": "schedule",
 }
-HARMLESS = ["slow-driver", "unusual-render-group"]
-ON_AMD = ["driver-not-loaded", "device-access-lost", "wrong-results", "unusual-render-group"]
 LINK_OF = DECISIVE | WAITED_OUT
-CASES = [(fault, "nvidia") for fault in [HARMLESS[0], *LINK_OF]] + [(fault, "amd") for fault in ON_AMD]
-BROKEN = [case for case in CASES if case[0] in LINK_OF]
+ON_AMD = ["driver-not-loaded", "device-access-lost", "wrong-results", "unusual-render-group"]
 LONG = 300
+CELLS = {
+    "slow": {"stack": "nvidia-device-plugin", "faults": ["slow-driver"], "timeout": LONG},
+    "waited out": {"stack": "nvidia-device-plugin", "faults": [*WAITED_OUT], "timeout": 30},
+    "amd": {"stack": "amd-device-plugin", "faults": ON_AMD, "timeout": 40},
+    "decisive": {"stack": "nvidia-device-plugin", "faults": [*DECISIVE, None], "timeout": LONG},
+}
+BROKEN = [(name, fault) for name, cell in CELLS.items() for fault in cell["faults"] if fault in LINK_OF]
 
 
 @pytest.fixture(scope="module")
 def ran(tmp_path_factory):
-    cells = [
-        {"fault": fault, "stack": f"{vendor}-device-plugin", "timeout": 15 if fault in WAITED_OUT else LONG}
-        | ({"nodes": 3, "fault_nodes": 1} if fault == "runtime-not-default" else {})
-        for fault, vendor in CASES
-    ]
-    return run_matrix(tmp_path_factory.mktemp("faults"), json.dumps({"gpus": 2, "include": cells}), "-n", "3")
+    return run_crowded(tmp_path_factory.mktemp("faults"), CELLS.values())
 
 
-def cell(ran, fault, vendor="nvidia"):
-    return list(ran.cells.values())[CASES.index((fault, vendor))]
+def cell(ran, name):
+    return dict(zip(CELLS, ran.cells.values(), strict=True))[name]
+
+
+def node(ran, name, fault):
+    return cell(ran, name)["nodes"][CELLS[name]["faults"].index(fault)]
 
 
 def test_every_fault_has_a_test():
-    assert {fault for fault, _ in CASES} | {*CAUGHT_BY, "kernel-headers-missing"} == set(FAULTS)
+    here = {fault for cell in CELLS.values() for fault in cell["faults"] if fault}
+    assert here | {*CAUGHT_BY, "kernel-headers-missing"} == set(FAULTS)
 
 
 def test_the_judging_code_can_t_see_the_fault():
@@ -67,35 +74,42 @@ def test_the_judging_code_can_t_see_the_fault():
 
 
 @pytest.mark.cluster
-@pytest.mark.parametrize(("fault", "vendor"), BROKEN)
-def test_the_cause_is_the_fault_s_name(ran, fault, vendor):
-    found, link = cell(ran, fault, vendor), LINK_OF[fault]
+@pytest.mark.parametrize(("name", "fault"), BROKEN)
+def test_the_cause_is_the_fault_s_name(ran, name, fault):
+    found, link = node(ran, name, fault), LINK_OF[fault]
     assert (found["verdict"], blame(found)) == ("failed", (link, fault))
-    after = LINKS[LINKS.index(link) + 1 :]
-    assert {found["nodes"][0]["links"][each] for each in after} <= {"blocked"}
-    assert [test["id"] for test in found["tests"] if test["outcome"] == "failed"] == [
-        f"test_chain.py::test_{link}"
-    ]
+    assert {found["links"][each] for each in LINKS[LINKS.index(link) + 1 :]} <= {"blocked"}
 
 
 @pytest.mark.cluster
-@pytest.mark.parametrize("fault", DECISIVE)
-def test_a_decisive_fault_does_not_wait_for_the_timeout(ran, fault):
-    assert sum(phase["seconds"] for phase in cell(ran, fault)["timeline"] if phase["name"] == "chain") < LONG
+@pytest.mark.parametrize("name", list(CELLS)[1:])
+def test_a_cell_fails_the_tests_of_its_broken_links_and_blames_the_first(ran, name):
+    found, links = cell(ran, name), {LINK_OF[fault] for its, fault in BROKEN if its == name}
+    assert (found["verdict"], blame(found)[0]) == ("failed", min(links, key=LINKS.index))
+    failed = {test["id"] for test in found["tests"] if test["outcome"] == "failed"}
+    assert failed == {f"test_chain.py::test_{link}" for link in links}
 
 
 @pytest.mark.cluster
-@pytest.mark.parametrize(("fault", "vendor"), BROKEN)
-def test_the_saved_evidence_gives_the_same_answer(ran, fault, vendor):
-    found = diagnose(
-        [str(ran.results / "evidence" / cell(ran, fault, vendor)["id"])], load_catalog()
-    ).diagnosis
-    assert (found.link, found.cause) == (LINK_OF[fault], fault)
+def test_no_decisive_fault_waits_for_the_timeout(ran):
+    phases = cell(ran, "decisive")["timeline"]
+    assert sum(phase["seconds"] for phase in phases if phase["name"] == "chain") < LONG
+
+
+@pytest.mark.cluster
+@pytest.mark.parametrize("name", list(CELLS)[1:])
+def test_the_saved_evidence_gives_the_same_answers(ran, name):
+    folder = ran.results / "evidence" / cell(ran, name)["id"]
+    clues = replay(folder / EVIDENCE_INDEX, set(folder.rglob("*.*")), load_catalog())
+    expected = {(LINK_OF[fault], fault) for its, fault in BROKEN if its == name}
+    assert {(clue.link, clue.cause) for clue in clues} == expected
+    found = diagnose([str(folder)], load_catalog()).diagnosis
+    assert (found.link, found.cause) == blame(cell(ran, name))
 
 
 @pytest.mark.cluster
 def test_the_evidence_has_what_an_expert_would_ask_for(ran):
-    folder = ran.results / "evidence" / cell(ran, "runtime-not-default")["id"]
+    folder = ran.results / "evidence" / cell(ran, "decisive")["id"]
     names = {path.name for path in folder.rglob("*")}
     assert names >= {
         "nodes.json",
@@ -115,18 +129,14 @@ def test_a_whole_results_folder_gives_its_earliest_break(ran):
 
 
 @pytest.mark.cluster
-def test_of_three_nodes_only_the_bad_one_is_blamed(ran):
-    nodes = cell(ran, "runtime-not-default")["nodes"]
-    assert [(node["links"] == ALL_PASSED, node["diagnosis"] is None) for node in nodes] == [
-        (False, False),
-        (True, True),
-        (True, True),
-    ]
+def test_a_good_node_among_bad_ones_is_not_blamed(ran):
+    good = node(ran, "decisive", None)
+    assert (good["links"], good["diagnosis"]) == (ALL_PASSED, None)
 
 
 @pytest.mark.cluster
 def test_a_slow_driver_alarms_and_then_qualifies(ran):
-    found = cell(ran, "slow-driver")
+    found = cell(ran, "slow")
     assert found["verdict"] == "qualified"
     assert (
         f"{found['id']}: waiting for driver on gpu-node-1; likeliest cause so far: driver-not-loaded"
@@ -136,4 +146,4 @@ def test_a_slow_driver_alarms_and_then_qualifies(ran):
 
 @pytest.mark.cluster
 def test_an_unusual_render_group_qualifies(ran):
-    assert cell(ran, "unusual-render-group", "amd")["verdict"] == "qualified"
+    assert node(ran, "amd", "unusual-render-group")["verdict"] == "qualified"

@@ -106,6 +106,11 @@ def test_it_qualifies_with_its_suites_and_says_that_it_is_a_stand_in(cells, name
     assert "NCCL and RCCL" in cell["not_tested"]
 
 
+def test_disruptive_tests_come_last(cells):
+    tests = cells["nvidia-operator"]["tests"]
+    assert ["disruption" in test["id"] for test in tests[-5:]] == [False, True, True, True, True]
+
+
 def test_setup_is_applied(cells):
     assert [test["outcome"] for test in cells["nvidia-dra"]["tests"] if "test_setup" in test["id"]] == [
         "passed"

@@ -1,54 +1,78 @@
 """Each suite beyond the chain has a fault that it catches, and that the chain does not."""
 
-import json
-
 import pytest
-from support import ALL_PASSED, blame, run_matrix
+from crowded import run_crowded
+from support import ALL_PASSED, ROOT, blame
 
 from gpuqual.knowledge import shows_gpu_trouble
 from gpuqual.lab.health import kernel_troubles, read_metrics
 from gpuqual.versions import meets
 
-QUICK_AMD_OPERATOR = {"stack": "amd-operator", "image_has": "driver"}
-REMEDIATING = {"deviceConfig": {"spec": {"remediationWorkflow": {"enable": True, "configMapImage": "x"}}}}
-# The longest come first, so that the workers finish together.
 CAUGHT_BY = {
-    "restart-loses-gpus": ("disruption", {"timeout": 25}),
-    "reload-drops-devices": ("disruption", {"stack": "amd-device-plugin"}),
-    "remediation-stuck": ("remediation", QUICK_AMD_OPERATOR | {"values": REMEDIATING, "timeout": 25}),
-    "claim-not-released": ("dra", {"stack": "nvidia-dra", "timeout": 25}),
-    "gpus-leak": ("isolation", {"gpus": 1}),
-    "gpu-granted-twice": ("isolation", {"stack": "amd-device-plugin"}),
-    "sharing-not-applied": ("sharing", {"sharing": "time-slicing"}),
-    "exporter-misses-gpu": ("health", QUICK_AMD_OPERATOR),
-    "xid-errors": ("health", {}),
-    "gpu-condition": ("health", {}),
-    "version-skew": ("versions", {"nodes": 2, "fault_nodes": 1}),
+    "restart-loses-gpus": "test_disruption.py::test_a_service_restarts[kubelet]",
+    "reload-drops-devices": "test_disruption.py::test_systemd_reloads",
+    "remediation-stuck": "test_remediation.py::test_an_unhealthy_node_is_tainted_drained_and_comes_back",
+    "claim-not-released": "test_dra.py::test_a_claim_gives_one_device_and_is_released",
+    "gpus-leak": "test_isolation.py::test_a_pod_with_no_request_sees_no_gpu[cuda-image]",
+    "gpu-granted-twice": "test_isolation.py::test_two_pods_see_different_gpus",
+    "sharing-not-applied": "test_sharing.py::test_gpus_are_divided_as_the_cell_says",
+    "exporter-misses-gpu": "test_health.py::test_the_exporter_lists_every_gpu",
+    "xid-errors": "test_health.py::test_the_kernel_has_logged_no_gpu_fault",
+    "gpu-condition": "test_health.py::test_no_node_condition_reports_gpu_trouble",
+    "version-skew": "test_versions.py::test_nodes_of_one_group_agree",
 }
+REMEDIATING = {"deviceConfig": {"spec": {"remediationWorkflow": {"enable": True, "configMapImage": "x"}}}}
+# The longest come first, so that the workers finish together. A suite samples the first node of a kind.
+CELLS = [
+    {"stack": "nvidia-device-plugin", "faults": ["restart-loses-gpus"], "timeout": 25},
+    {
+        "stack": "amd-operator",
+        "faults": ["remediation-stuck", "exporter-misses-gpu"],
+        "image_has": "driver",
+        "values": REMEDIATING,
+        "timeout": 40,
+    },
+    {"stack": "nvidia-dra", "faults": ["claim-not-released"], "timeout": 25},
+    {
+        "stack": "nvidia-device-plugin",
+        "faults": ["gpus-leak", "xid-errors", "gpu-condition", "version-skew", "sharing-not-applied"],
+        "sharing": "time-slicing",
+    },
+    {"stack": "amd-device-plugin", "faults": ["reload-drops-devices"]},
+    {"stack": "amd-device-plugin", "faults": ["gpu-granted-twice"]},
+]
 
 
 @pytest.fixture(scope="module")
 def cells(tmp_path_factory):
-    include = [{"fault": fault, "suites": suite} | more for fault, (suite, more) in CAUGHT_BY.items()]
-    matrix = json.dumps({"gpus": 2, "timeout": 120, "include": include})
-    ran = run_matrix(tmp_path_factory.mktemp("suites"), matrix, "-n", "3")
-    return dict(zip(CAUGHT_BY, ran.result["cells"], strict=True))
+    asked = [{"timeout": 120, "suites": "all"} | cell for cell in CELLS]
+    return run_crowded(tmp_path_factory.mktemp("suites"), asked, CAUGHT_BY).result["cells"]
 
 
 @pytest.mark.cluster
-@pytest.mark.parametrize("fault", CAUGHT_BY)
-def test_the_suite_catches_its_fault(cells, fault):
-    cell = cells[fault]
-    assert (cell["verdict"], blame(cell), cell["nodes"][0]["links"]) == ("failed", (None, fault), ALL_PASSED)
-    failed = {test["id"].partition(".")[0] for test in cell["tests"] if test["outcome"] == "failed"}
-    assert failed == {f"test_{CAUGHT_BY[fault][0]}"}
+@pytest.mark.parametrize("number", range(len(CELLS)), ids=[cell["faults"][0] for cell in CELLS])
+def test_the_suites_catch_their_faults(cells, number):
+    cell, faults = cells[number], CELLS[number]["faults"]
+    assert [node["links"] for node in cell["nodes"]] == [ALL_PASSED] * len(faults), cell["diagnosis"]
+    assert (cell["verdict"], blame(cell)) in [("failed", (None, fault)) for fault in faults]
+    failed = {test["id"]: test["message"] for test in cell["tests"] if test["outcome"] in ("failed", "error")}
+    assert failed.keys() == {CAUGHT_BY[fault] for fault in faults}, failed
+    for node, fault in zip(cell["nodes"], faults, strict=True):
+        assert node["name"] in failed[CAUGHT_BY[fault]] or fault == faults[0]
+    assert all(test["message"] for test in cell["tests"] if test["outcome"] == "skipped")
+
+
+@pytest.mark.parametrize(("fault", "test"), CAUGHT_BY.items())
+def test_the_test_that_catches_a_fault_names_it(fault, test):
+    file, name = test.partition("[")[0].split("::")
+    decorators = (ROOT / "suites" / file).read_text().partition(f"def {name}(")[0].rpartition("\n\n")[2]
+    assert f'@pytest.mark.cause("{fault}")' in decorators
 
 
 @pytest.mark.cluster
-def test_disruptive_tests_come_last_and_a_skip_says_why(cells):
-    tests = cells["restart-loses-gpus"]["tests"]
-    assert ["disruption" in test["id"] for test in tests[-5:]] == [False, True, True, True, True]
-    assert all(test["message"] for test in tests if test["outcome"] == "skipped")
+def test_a_sound_node_beside_the_one_that_ignores_sharing_has_its_replicas(cells):
+    facts = [node["facts"] for node in cells[3]["nodes"]]
+    assert [(each["gpus"], each["resources"]["nvidia.com/gpu"]) for each in facts[-2:]] == [(2, 8), (2, 2)]
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,11 @@ class LocalCluster(ExitStack):
         self.machines: dict[str, Machine] = {}
         self._folders = dict(folders)
         self._gates = ["--feature-gates=DynamicResourceAllocation=true"] * bool(dra_betas)
-        self._served = [f"--runtime-config=resource.k8s.io/{version}=true" for version in dra_betas]
+        # For each of the control plane's programs, beyond those in control-plane.yaml.
+        self.flags = {name: [*self._gates] for name in ("kube-apiserver", *_CONTROLLERS)}
+        self.flags["kube-apiserver"] += [
+            f"--runtime-config=resource.k8s.io/{each}=true" for each in dra_betas
+        ]
         self._workspace = workspace
         self._authority = Authority("gpuqual")
         self._admin = self._authority.issue("gpuqual-admin", "system:masters")
@@ -110,8 +114,8 @@ class LocalCluster(ExitStack):
         return Api.connect(self.kubeconfig, scratch=self._workspace.directory)
 
     def _start_service(self, name: str, kubernetes: str) -> None:
-        flags = self._gates + self._served * (name == "kube-apiserver")
-        self.machines["control-plane"].ask("start", name=name, argv=_control_plane(kubernetes)[name] + flags)
+        argv = _control_plane(kubernetes)[name] + self.flags[name]
+        self.machines["control-plane"].ask("start", name=name, argv=argv)
 
     def _start_controllers(self, api: Api, kubernetes: str) -> None:
         self._await(api, "/readyz")
