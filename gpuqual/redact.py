@@ -1,5 +1,6 @@
 """Masks tokens, keys and passwords. Everything that gpuqual writes or prints goes through here."""
 
+from functools import lru_cache
 from typing import Any
 
 import re2
@@ -44,10 +45,15 @@ def redact(text: str) -> str:
     return text
 
 
+# A fleet's results say the same few things thousands of times.
+_redact_short = lru_cache(4096)(redact)
+_is_secret_name = lru_cache(4096)(lambda name: bool(_IS_SECRET_NAME.search(name)))
+
+
 def redact_data(data: Any) -> Any:
     """JSON-like data with every string masked, and with the values of secret names masked whole."""
     if isinstance(data, str):
-        return redact(data)
+        return _redact_short(data) if len(data) < 500 else redact(data)
     if isinstance(data, list):
         return [
             MASK if isinstance(before, str) and _IS_SECRET_FLAG.search(before) else redact_data(value)
@@ -57,9 +63,7 @@ def redact_data(data: Any) -> Any:
         # An environment variable is {"name": ..., "value": ...}.
         names = {key: data.get("name", key) if key == "value" else key for key in data}
         return {
-            key: MASK
-            if _could_be_secret(value) and _IS_SECRET_NAME.search(str(names[key]))
-            else redact_data(value)
+            key: MASK if _could_be_secret(value) and _is_secret_name(str(names[key])) else redact_data(value)
             for key, value in data.items()
         }
     return data

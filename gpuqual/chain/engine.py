@@ -41,12 +41,11 @@ class Standing:
     attempts: list[Attempt]
 
     def concluded(self, now: float) -> bool:
-        waited = {
-            Patience.NONE: True,
-            Patience.BRIEF: now - self.since >= BRIEF_SECONDS,
-            Patience.FULL: False,
-        }
-        return waited[self.judgement.patience] and not self.logs_behind
+        patience = self.judgement.patience
+        waited = (
+            now - self.since >= BRIEF_SECONDS if patience == Patience.BRIEF else patience == Patience.NONE
+        )
+        return waited and not self.logs_behind
 
 
 @dataclass
@@ -88,13 +87,14 @@ class Engine:
             if trouble := self.observer.trouble:  # that nothing is seen to change then proves nothing
                 for standing in self.standings.values():
                     standing.since = began
-            waiting = [each for each in self.standings.values() if not self._done(each, until, began)]
+            unsettled = (each for name, each in self.standings.items() if name not in self._final)
+            waiting = [each for each in unsettled if not self._done(each, until, began)]
             if not until and began < deadline:
                 self._act(began)
             if began >= deadline or (not trouble and self._may_stop(waiting)):
                 break
             self.progress("waiting for the API server") if trouble else self._tell(waiting)
-            time.sleep(min(time.monotonic() - began, 0.2))  # in a large cluster, let news gather
+            time.sleep(min(3 * (time.monotonic() - began), 0.2))  # in a large cluster, let news gather
             changed, machines_changed = self.observer.changes(min(_TICK, deadline - time.monotonic()))
         if waiting and trouble:  # what was last seen may be long out of date
             raise Inconclusive(
@@ -182,9 +182,11 @@ class Engine:
             if not standing or standing.concluded(now):
                 self._probing.discard(name)
                 self._final.add(name)
-                self.probes.release(name)
-                if standing and not standing.judgement.clue:
+                passed = bool(standing and not standing.judgement.clue)
+                if passed:
                     self.probes.forget_logs(name)
+                # Removing a whole fleet's probes at the end would outlast the API server's timeout.
+                self.probes.release(name, ended_too=passed and len(self.expected) > self.parallel_probes)
         started = set()
         for name, standing in self.standings.items():
             if name in self._final:

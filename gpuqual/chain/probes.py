@@ -34,11 +34,11 @@ class Probes:
             self._abandoned.add(job)
             self._executor.submit(self._launcher.delete, job)  # if it fails, the final removal tries again
 
-    def release(self, node: str) -> None:
+    def release(self, node: str, ended_too: bool) -> None:
         """Frees the GPUs that a judged node's unfinished probes hold, or wait for."""
         for job in self._jobs.get(node, {}):
             pod = self._observer.state.probe_pods.get(job)
-            if not pod or not (has_exited(pod) or pod.ended):
+            if ended_too or not pod or not (has_exited(pod) or pod.ended):
                 self.abandon(job)
 
     def forget_logs(self, node: str) -> None:

@@ -1,6 +1,6 @@
 """The known causes: data/causes/*.yaml, and the user's own files in the same form."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -15,6 +15,9 @@ from gpuqual.document import Item, read_document
 from gpuqual.errors import suggest
 from gpuqual.knowledge import DATA, load
 from gpuqual.links import Link
+
+# Code names a cause by its slug, and means the entry in one of these files.
+_NAMED_IN_CODE = ("core", "harness", "suites")
 
 OneOrMore = Annotated[tuple[str, ...], BeforeValidator(lambda it: [it] if isinstance(it, str) else it)]
 
@@ -63,12 +66,19 @@ class Rule(BaseModel):
 
 
 class Catalog:
-    def __init__(self, rules: Sequence[Rule]) -> None:
-        self.rules = tuple(rules)
-        self._by_cause = {rule.cause: rule for rule in reversed(rules)}
+    def __init__(self, first: Sequence[Rule], rest: Callable[[], Sequence[Rule]] = tuple) -> None:
+        """The rest are read on use: a healthy cluster needs no signature."""
+        self._first, self._rest = first, rest
+        self._by_cause = {rule.cause: rule for rule in reversed(first)}
+
+    @cached_property
+    def rules(self) -> tuple[Rule, ...]:
+        return (*self._first, *self._rest())
 
     def clue(self, cause: str, detail: str = "", evidence: Iterable[str] = (), **changes: Any) -> Clue:
         """A clue for a cause that was found from state. `detail` says what is particular to this case."""
+        if cause not in self._by_cause:
+            self._by_cause = {rule.cause: rule for rule in reversed(self.rules)}
         return replace(self._by_cause[cause].clue(detail, evidence), **changes)
 
     @cached_property
@@ -100,12 +110,13 @@ def load_catalog(own: tuple[Path, ...] = ()) -> Catalog:
     """The user's rules outrank ours at the same link."""
     files = [file for path in own for file in (_rule_files(path) if path.is_dir() else [path])]
     theirs = [_checked(item) for file in files for item in _entries(file)]
-    # Code names a cause by its slug, and means the entry in one of these files.
-    built_in = sorted(
-        _rule_files(DATA / "causes"), key=lambda file: file.stem not in ("core", "harness", "suites")
-    )
-    ours = [Rule(**entry) for file in built_in for entry in load(f"causes/{file.name}")]
-    return Catalog(ours + [rule.model_copy(update={"rank": rule.rank + 100}) for rule in theirs])
+    ranked = [rule.model_copy(update={"rank": rule.rank + 100}) for rule in theirs]
+    return Catalog(_built_in(named_in_code=True), lambda: _built_in(named_in_code=False) + ranked)
+
+
+def _built_in(named_in_code: bool) -> list[Rule]:
+    files = [file for file in _rule_files(DATA / "causes") if (file.stem in _NAMED_IN_CODE) == named_in_code]
+    return [Rule(**entry) for file in files for entry in load(f"causes/{file.name}")]
 
 
 def _rule_files(folder: Path) -> list[Path]:
