@@ -166,7 +166,7 @@ class Bench:
                 folder = options.results / "evidence" / self.cell.id
                 self.result.notes += collect_evidence(engine, folder, may_inspect)
                 chain = self._recorded(engine.chain())
-        if engine.wanted.images:
+        if engine.wanted.launched:
             with self._phase("survey"):
                 self.result.notes += survey_hosts(engine, chain.nodes, may_inspect)
         return chain

@@ -46,6 +46,15 @@
   source: https://github.com/aws/karpenter-provider-aws/blob/main/pkg/errors/errors.go
   sample: 'InsufficientInstanceCapacity: We currently do not have sufficient p5.48xlarge capacity in the Availability Zone you requested'
 
+- cause: spot-interrupted
+  link: node
+  inconclusive: true
+  explanation: EC2 took the Spot instance back before it had joined.
+  fix: Run again, or use on-demand capacity.
+  match: 'Server\.SpotInstance(Termination|Shutdown)'
+  source: https://docs.aws.amazon.com/AWSEC2/latest/APIReference/API_StateReason.html
+  sample: 'Server.SpotInstanceTermination: Spot instance termination'
+
 - cause: ec2-type-not-offered
   link: node
   decisive: true

@@ -1,0 +1,127 @@
+"""One cell on EKS, from blueprint to machines: in a fresh cluster, or as a canary in the user's."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from gpuqual.errors import InputError
+from gpuqual.kube import access
+from gpuqual.kube.api import Api
+from gpuqual.matrix.cell import Cell
+from gpuqual.provisioning import Provisioned, Workspace
+
+from . import groundwork, quota
+from .access import write_kubeconfig
+from .aws import connect
+from .blueprint import Blueprint, draw
+from .choices import uses_karpenter
+from .control_plane import ControlPlane, control_plane, upgrade_control_plane
+from .launch import Launch
+from .ledger import Ledger
+from .node_group import NodeGroup, launch_group
+from .node_pool import launch_pool
+from .user_data import Unreadable
+
+_FENCED = "The canary's nodes were cordoned throughout. Only pods that tolerate a cordon could run there."
+
+
+class Deployment(ExitStack):
+    """Leaving the `with` block removes it."""
+
+    keys = frozenset(
+        {"kubernetes", "image", "image_family", "image_owner", "image_has", "user_data", "volume_size"}
+        | {"instance_type", "capacity", "zones", "nodes", "gpus", "taints"}
+    )
+
+    def __init__(self, cell: Cell, workspace: Workspace, helm: Path | None) -> None:
+        super().__init__()
+        self._ledger, self._helm = Ledger(connect(cell.region, cell.profile), workspace), helm
+        self._aws = self._ledger.aws
+        self._fresh: ControlPlane | None = None
+
+    def start(self, cell: Cell) -> Provisioned:
+        ledger, directory = self._ledger, self._ledger.workspace.directory
+        plan = self._draw(cell)
+        self.enter_context(ledger.leasing())
+        if self._helm:
+            self._fresh = self.enter_context(control_plane(ledger, cell, self._helm))
+            self._kubeconfig, self._role = self._fresh.kubeconfig, self._fresh.node_role
+        else:
+            self._kubeconfig = write_kubeconfig(self._aws, plan.cluster, directory / "kubeconfig")
+        self._api = self.enter_context(Api.connect(self._kubeconfig, scratch=directory))
+        if not self._fresh:
+            access.require(self._api, _needed_by_a_canary(cell))  # before anything is paid for
+            self._role = self._canary_s_role(plan)
+        self.enter_context(quota.queued(ledger, plan))
+        self._launch = self._launched(plan)
+        self.callback(lambda: self._launch.close())
+        return self._provisioned()
+
+    def control_plane(self, cell: Cell) -> None:
+        assert self._fresh, "gpuqual upgrades no cluster that it didn't make"
+        self._ledger.progress(f"upgrading the control plane to {cell.kubernetes}")
+        upgrade_control_plane(self._aws, self._fresh.cluster["name"], str(cell.kubernetes))
+
+    def nodes(self, cell: Cell) -> Provisioned:
+        self._ledger.progress("replacing the nodes")
+        plan, old = self._draw(cell), self._launch
+        if not (isinstance(old, NodeGroup) and old.update(self._placed(plan))):
+            old.close()
+            self._ledger.release(old.name, even_if_kept=True)
+            self._launch = self._launched(plan)
+        return self._provisioned()
+
+    def _draw(self, cell: Cell) -> Blueprint:
+        plan = draw(self._aws, cell)
+        if plan.asked_image and not plan.image:  # its finding was waived
+            raise InputError(f"there is no image {plan.asked_image} to launch in {self._aws.region}.")
+        return plan
+
+    def _placed(self, plan: Blueprint) -> Blueprint:
+        return (
+            replace(plan, cluster=self._fresh.cluster, subnets=self._fresh.subnets) if self._fresh else plan
+        )
+
+    def _launched(self, plan: Blueprint) -> Launch:
+        try:
+            if uses_karpenter(plan.cell):
+                identity = self._fresh.identity if self._fresh else plan.source.identity
+                return launch_pool(self._ledger, self._api, self._placed(plan), identity)
+            return launch_group(self._ledger, self._api, self._placed(plan), self._role)
+        except Unreadable as error:  # likewise
+            raise InputError(f"the user data can't be used: {error}.") from None
+
+    def _canary_s_role(self, plan: Blueprint) -> str:
+        """The user's only where a managed group of theirs keeps it mapped when ours goes."""
+        theirs = plan.cell.node_role or plan.source.group.get("nodeRole", "")
+        if theirs or uses_karpenter(plan.cell):
+            return str(theirs)
+        scope = self._ledger.new_name()
+        self.callback(self._ledger.release, scope)
+        return groundwork.make_role(self._ledger, scope, "node")
+
+    def _provisioned(self) -> Provisioned:
+        plan, fresh = self._launch.plan, self._fresh
+        facts = {"cluster": plan.cluster["name"], "region": self._aws.region}
+        facts |= {"image": plan.image.id, "image_name": plan.image.name} if plan.image else {}
+        return Provisioned(
+            self._kubeconfig,
+            owned=bool(fresh),
+            machines=self._launch.machines(),
+            helm=self._helm,
+            shared=fresh.folder if fresh and fresh.is_shared else None,
+            upgrader=self if fresh else None,
+            notes=() if fresh else (_FENCED,),
+            facts=facts,
+            differences=self._launch.differences,
+        )
+
+
+def _needed_by_a_canary(cell: Cell) -> list[access.Permission]:
+    needed = access.needed_to_probe(cell.namespace or "default")
+    needed += [access.Permission(verb, "nodes") for verb in ("get", "patch")]
+    if uses_karpenter(cell):
+        kinds = ("nodepools.karpenter.sh", "ec2nodeclasses.karpenter.k8s.aws")
+        needed += [access.Permission(verb, kind) for kind in kinds for verb in ("create", "get", "delete")]
+        needed += [access.Permission("list", kind) for kind in ("nodeclaims.karpenter.sh", "jobs.batch")]
+    return needed

@@ -1,0 +1,100 @@
+# What is known of EKS and its images, as of August 2026. What is not here is never an error.
+
+defaults:
+  kubernetes: "1.34"
+  nvidia: {image: al2023-nvidia, instance_type: g4dn.xlarge}
+  amd: {image: ubuntu-22.04, instance_type: g4ad.xlarge}
+  volume_size: 100  # GiB. The images' own 20 does not hold a CUDA or ROCm image
+  system: {instance_type: t3.large, ami_type: AL2023_x86_64_STANDARD}  # for CoreDNS and the operators
+
+# In `parameter`, {kubernetes} is a minor version, {arch} is from `architectures`, and {release} is `latest`,
+# or `pinned` filled in with the {pin} after the alias's @.
+aliases:
+  al2023-nvidia:  # https://github.com/aws/karpenter-provider-aws/blob/main/pkg/providers/amifamily/al2023.go
+    family: al2023
+    parameter: /aws/service/eks/optimized-ami/{kubernetes}/amazon-linux-2023/{arch}/nvidia/{release}/image_id
+    latest: recommended
+    pinned: amazon-eks-node-al2023-{arch}-nvidia-{kubernetes}-v{pin}
+    example: v20260714
+    release_parameter: release_version
+    architectures: {x86_64: x86_64, arm64: arm64}
+    ami_types: {x86_64: AL2023_x86_64_NVIDIA, arm64: AL2023_ARM_64_NVIDIA}
+  al2-gpu:  # https://github.com/aws/karpenter-provider-aws/blob/main/pkg/providers/amifamily/al2.go
+    family: al2
+    parameter: /aws/service/eks/optimized-ami/{kubernetes}/amazon-linux-2-gpu/{release}/image_id
+    latest: recommended
+    pinned: amazon-eks-gpu-node-{kubernetes}-v{pin}
+    example: v20251209
+    release_parameter: release_version
+    architectures: {x86_64: x86_64}
+    ami_types: {x86_64: AL2_x86_64_GPU}
+    last_minor: 32  # https://github.com/awslabs/amazon-eks-ami/blob/main/README.md
+  bottlerocket-nvidia:  # https://github.com/aws/karpenter-provider-aws/blob/main/pkg/providers/amifamily/bottlerocket.go
+    family: bottlerocket
+    parameter: /aws/service/bottlerocket/aws-k8s-{kubernetes}-nvidia/{arch}/{release}/image_id
+    latest: latest
+    pinned: "{pin}"
+    example: v1.63.0
+    release_parameter: image_version
+    architectures: {x86_64: x86_64, arm64: arm64}
+    ami_types: {x86_64: BOTTLEROCKET_x86_64_NVIDIA, arm64: BOTTLEROCKET_ARM_64_NVIDIA}
+  # https://github.com/canonical/ubuntu-cloud-docs/blob/main/docs/aws/aws-how-to/instances/find-ubuntu-images.rst
+  ubuntu-22.04: &ubuntu
+    family: ubuntu
+    parameter: /aws/service/canonical/ubuntu/eks/22.04/{kubernetes}/stable/{release}/{arch}/hvm/ebs-gp2/ami-id
+    latest: current
+    pinned: "{pin}"
+    example: "20250804"
+    architectures: {x86_64: amd64, arm64: arm64}
+    first_minor: 29
+  ubuntu-24.04:
+    <<: *ubuntu
+    parameter: /aws/service/canonical/ubuntu/eks/24.04/{kubernetes}/stable/{release}/{arch}/hvm/ebs-gp3/ami-id
+    first_minor: 31
+
+# `sign` tells the family from an AMI's name, an amiType or Karpenter's names. `volume` holds images and pods.
+families:
+  al2023: {sign: (?i)al2023, volume: /dev/xvda, karpenter: AL2023}
+  al2: {sign: '(?i)amazon-eks-(gpu-|arm64-)?node-1\.|^al2($|[_@])', volume: /dev/xvda, karpenter: AL2}
+  bottlerocket: {sign: (?i)bottlerocket, volume: /dev/xvdb, karpenter: Bottlerocket}
+  ubuntu: {sign: (?i)ubuntu-eks, volume: /dev/sda1, karpenter: Custom}
+  custom: {sign: ^$, volume: /dev/xvda, karpenter: Custom}
+
+# The GiB of the aliases' snapshots for that volume. Online, the image's own sizes are used.
+# https://github.com/awslabs/amazon-eks-ami/blob/main/templates/al2023/variables-default.json
+# https://github.com/bottlerocket-os/twoliter/blob/develop/tools/buildsys/src/manifest.rs
+volume_sizes: {al2023-nvidia: 20, al2-gpu: 20, bottlerocket-nvidia: 18}
+
+# Instance families, from DescribeInstanceTypes as moto 5.2.7 records it. Those with GPUs are in gpuqual's ec2.yaml.
+arm64: [g5g, p6e-gb200]
+without_gpus: '(a|c|d|f|h|hpc|i|im|inf|is|m|mac|r|t|trn|u|vt|x|z)\d[a-z0-9-]*'
+# https://github.com/awslabs/amazon-eks-ami/blob/main/doc/usage/g7-ami.md
+needs_newer_driver: {g7: {alias: al2023-nvidia, has: 580, needs: 595}}
+
+# Service Quotas codes, in vCPUs, by the start of the instance type. They are as other projects record them.
+quotas:
+  g: {on-demand: L-DB2E81BA, spot: L-3819A6DF, families: [g, vt]}
+  p: {on-demand: L-417A185B, spot: L-7212CCBC, families: [p]}
+
+# https://docs.aws.amazon.com/eks/latest/userguide/network-reqs.html
+zones_without_control_planes: [use1-az3, usw1-az2, cac1-az3]
+
+# https://docs.aws.amazon.com/eks/latest/userguide/create-node-role.html
+roles:
+  cluster: {trusts: eks.amazonaws.com, policies: [AmazonEKSClusterPolicy]}
+  node:
+    trusts: ec2.amazonaws.com
+    policies: [AmazonEKSWorkerNodePolicy, AmazonEC2ContainerRegistryPullOnly, AmazonEKS_CNI_Policy]
+  karpenter: {trusts: pods.eks.amazonaws.com, policies: []}
+
+errors:
+  throttled: Throttl|RequestLimitExceeded|TooManyRequests|SlowDown|ConcurrentModification
+  credentials: Expired(Token)?|RequestExpired|InvalidClientTokenId|AuthFailure|UnrecognizedClient|Signature
+  denied: AccessDenied|UnauthorizedOperation|OptInRequired
+  quota: LimitExceeded
+  absent: NotFound|NoSuch|InvalidAMIID|InvalidInstanceType
+  exists: AlreadyExists|ResourceInUse|AlreadyAssociated
+  in_use: DependencyViolation|ResourceInUse|DeleteConflict|InUse
+  # What is said of a role that was made a moment ago.
+  # https://github.com/hashicorp/terraform-provider-aws/blob/main/internal/service/eks/cluster.go
+  role_not_yet: "(?i)role.*(does not exist|not be assumed|doesn't have|must include)|Error in role params|unable to assume"

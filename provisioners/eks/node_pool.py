@@ -1,0 +1,101 @@
+"""Launches a cell's machines through Karpenter: a capped NodePool, and pods that wait for it."""
+
+import time
+
+from gpuqual.errors import Inconclusive
+from gpuqual.kube.api import Api, ApiError
+from gpuqual.kube.objects import Json
+from gpuqual.kube.parse import dig
+
+from . import tags, user_data
+from .blueprint import Blueprint
+from .keeper import Account
+from .launch import LAUNCH_SECONDS, Launch
+from .ledger import Ledger
+from .node_group import create_template
+from .pool_spec import pool_differences, pool_spec, trigger
+from .removal import NODE_CLAIMS, NODE_CLASSES, NODE_POOLS
+
+_CLAIM_SECONDS = 180
+
+
+class NodePool(Launch):
+    def __init__(self, ledger: Ledger, api: Api, plan: Blueprint, identity: Json) -> None:
+        super().__init__(ledger, api, plan)
+        self._spec = pool_spec(plan, self.name, ledger.tags(self.name), identity)
+        self.taints, self.differences = self._spec.taints, pool_differences(plan, self._spec)
+        self.keeper.user_data = user_data.telltales(self._spec.node_class.get("userData", ""))
+        self._jobs = f"/apis/batch/v1/namespaces/{plan.cell.namespace or 'default'}/jobs"
+        self._triggered = 0.0
+        self._last_claims = ""
+
+    def start(self) -> None:
+        ledger, name = self.ledger, self.name
+        ledger.progress(f"asking Karpenter for {self.plan.count} of {self.plan.asked_type or 'its choice'}")
+        ledger.record(name, "launch template", name)
+        ledger.record(name, "instances", name)
+        ledger.record(name, "NodePool", name, self.cluster)
+        # Never launched from. It costs nothing, and lets `cleanup` find the NodePool by tag.
+        create_template(ledger, name, {"EbsOptimized": True}, {tags.CLUSTER: self.cluster})
+        node_class, pool = self._spec.objects()
+        self._create(NODE_CLASSES, node_class)
+        self._create(NODE_POOLS, pool)
+        self._create(self._jobs, trigger(self.plan, self._spec, LAUNCH_SECONDS))
+        self._triggered = time.monotonic()
+        try:
+            self.await_launch()
+        finally:  # before its pods can take the GPUs, and so that a machine that fails is not replaced
+            self._triggered = 0.0
+            self.api.delete(f"{self._jobs}/{name}")
+
+    def account(self, alive: int) -> Account:
+        claims = list(self.api.items(NODE_CLAIMS, labelSelector=f"karpenter.sh/nodepool={self.name}"))
+        self._last_claims = _unmet(claims) if claims else self._last_claims
+        texts = {"nodeclaims.txt": self._last_claims}
+        if self._triggered and alive < self.plan.count:
+            made = [self.api.get(f"{kind}/{self.name}") for kind in (NODE_CLASSES, NODE_POOLS)]
+            texts |= {"nodepool.txt": _unmet(made), "events.txt": "\n".join(self._warnings("NodeClaim"))}
+            if not self._last_claims and time.monotonic() - self._triggered > _CLAIM_SECONDS:
+                # These give every pool's reason, so they are evidence, and can blame nothing.
+                said = [*texts["nodepool.txt"].splitlines(), *self._warnings("Pod")]
+                fix = "See that Karpenter runs, and that the pool allows an instance type with GPUs."
+                raise Inconclusive("karpenter-launches-nothing", "Karpenter made no NodeClaim.", fix, said)
+        # Karpenter deletes a claim whose node has not registered in 15 minutes.
+        ended = bool(self._last_claims) and not self._triggered and len(claims) < self.plan.count
+        return Account({name: text for name, text in texts.items() if text}, self.given_up or ended)
+
+    def _warnings(self, kind: str) -> list[str]:
+        events = self.api.items("/api/v1/events", fieldSelector=f"type=Warning,involvedObject.kind={kind}")
+        ours = [each for each in events if dig(each, "involvedObject.name").startswith(self.name)]
+        return list(dict.fromkeys(f"{each.get('reason')}: {each.get('message')}" for each in ours))
+
+    def _create(self, path: str, body: Json) -> None:
+        try:
+            self.api.create(path, body, fieldValidation="Strict")
+        except ApiError as error:
+            if error.status in (400, 422):
+                summary = f"The cluster refused the {body['kind']}."
+                raise Inconclusive(
+                    "karpenter-refused", summary, "Read the evidence.", [error.summary]
+                ) from None
+            if error.status != 409:  # a retry of a request that had got through
+                raise
+
+
+def launch_pool(ledger: Ledger, api: Api, plan: Blueprint, identity: Json) -> NodePool:
+    pool = NodePool(ledger, api, plan, identity)
+    try:
+        pool.start()
+    except BaseException:
+        pool.close()
+        raise
+    return pool
+
+
+def _unmet(objects: list[Json]) -> str:
+    return "\n".join(
+        f"{it['type']}={it['status']} Reason: {it.get('reason')} {it.get('message', '')}"
+        for each in objects
+        for it in dig(each, "status.conditions", [])
+        if it["status"] != "True"
+    )

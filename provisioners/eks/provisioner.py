@@ -1,0 +1,134 @@
+"""The `eks` provisioner. boto3 loads only when AWS is to be asked something."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gpuqual.errors import InputError
+from gpuqual.matrix.cell import Cell
+from gpuqual.provisioning import INSTALL_KEYS, Cost, Finding, Found, Progress, Provisioned, Search, Workspace
+
+from .choices import copies
+from .facts import known
+from .review import review
+
+
+class EksProvisioner:
+    keys = INSTALL_KEYS | {
+        *("region", "profile", "zones", "instance_type", "capacity", "volume_size", "user_data", "taints"),
+        *("image", "image_family", "image_owner", "image_newest"),
+        *("cluster", "node_group", "launch_template", "node_role", "subnets"),
+        *("node_source", "node_pool", "karpenter_version", "karpenter_chart"),
+        *("namespace", "probe_image", "registry_mirror"),
+    }
+    can_keep = True
+
+    def defaults(self, cell: Cell) -> Mapping[str, Any]:
+        usual = known()["defaults"]
+        cluster = {"stack": "preinstalled"} if cell.cluster else {"kubernetes": usual["kubernetes"]}
+        return {"nodes": 1, "timeout": 1800.0} | cluster | ({} if copies(cell) else usual[cell.gpu_vendor])
+
+    def is_fake(self, cell: Cell) -> bool:
+        return False
+
+    def review(self, cell: Cell) -> list[Finding]:
+        return review(cell)
+
+    def expand(self, cell: Cell) -> list[Cell]:
+        from .aws import connect
+        from .blueprint import draw
+        from .images import by_name
+
+        aws = connect(cell.region, cell.profile)
+        newest = draw(aws, cell).image
+        found = by_name(aws, str(cell.image_owner), str(cell.image), newest.architecture) if newest else []
+        return [
+            cell.model_copy(
+                update={
+                    "id": f"{cell.id[:60]}-{_slug(image.name)}",
+                    "image": image.id,
+                    "image_owner": None,
+                    "image_newest": None,
+                }
+            )
+            for image in found[: cell.image_newest]
+        ] or [cell]
+
+    def look_up(self, cell: Cell) -> list[Finding]:
+        from .aws import connect
+        from .blueprint import draw
+        from .lookup import look_up
+
+        aws = connect(cell.region, cell.profile)
+        try:
+            findings = look_up(aws, draw(aws, cell))
+            later = look_up(aws, draw(aws, cell.upgraded())) if cell.upgrade else []
+        except InputError as error:
+            return [Finding("cluster", "not-found", str(error), "")]
+        return findings + [
+            replace(each, summary=f"after the upgrade, {each.summary}")
+            for each in later
+            if each not in findings
+        ]
+
+    def costs(self, cell: Cell, online: bool) -> list[Cost]:
+        from .aws import connect
+        from .blueprint import draw
+        from .costs import costs
+
+        asked = (
+            draw(connect(cell.region, cell.profile), cell).asked_type
+            if online and copies(cell)
+            else cell.instance_type
+        )
+        return [
+            replace(each, count=each.count * (1 if each.shared else cell.image_newest or 1))
+            for each in costs(cell, asked or "")
+        ]
+
+    def prepare(self, cell: Cell, progress: Progress) -> None:
+        _helm(cell, progress)
+
+    @contextmanager
+    def provision(self, cell: Cell, workspace: Workspace) -> Iterator[Provisioned]:
+        from .deployment import Deployment
+
+        with Deployment(cell, workspace, _helm(cell, workspace.progress)) as deployment:
+            yield deployment.start(cell)
+
+    def remove(self, leftover: Mapping[str, Any]) -> None:
+        from .removal import Thing, hasten, remove
+
+        hasten(Thing.of(leftover))
+        remove(Thing.of(leftover))
+
+    def find(self, search: Search) -> Iterator[Found]:
+        from . import inventory, tags
+        from .aws import connect
+        from .removal import Thing
+
+        for region in search.regions or [None]:
+            aws = connect(region, search.profile)
+            expiries: dict[Thing, float] = {}
+            for kind, name, cluster, raw in inventory.everything(aws):
+                thing = Thing(
+                    kind, name, tags.run_of(name, raw), aws.account, aws.region, aws.profile, cluster
+                )
+                expiries[thing] = max(expiries.get(thing, 0), tags.expiry_of(raw))
+            yield from (
+                Found(thing.run, expiry, str(thing), thing.as_data()) for thing, expiry in expiries.items()
+            )
+
+
+def _helm(cell: Cell, progress: Progress) -> Path | None:
+    """A canary installs nothing."""
+    from ..programs.cache import program
+
+    return None if cell.cluster else program("helm", cell.helm or "3", progress) / "bin/helm"
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"[^a-z0-9.]+", "-", name.lower())[-64:].strip("-.")

@@ -1,0 +1,66 @@
+"""What a machine makes of its user data, by each family's documented rules."""
+
+import email
+import shlex
+import tomllib
+from dataclasses import dataclass, field
+
+import yaml
+
+
+@dataclass
+class Boot:
+    console: str = "Booting Linux\n"
+    joins: bool = True
+    taints: list | None = field(default=None)  # None leaves them to whoever launched it
+
+
+def boot(family, text, cluster, managed):
+    """With `managed`, EKS or Karpenter has added what joins the cluster."""
+    if family == "bottlerocket":
+        return _bottlerocket(tomllib.loads(text).get("settings", {}), cluster, managed)
+    parts = [(each.get_content_type(), each.get_payload()) for each in email.message_from_string(text).walk()]
+    scripts = [
+        line
+        for kind, body in parts
+        if kind == "text/x-shellscript"
+        for line in body.replace("\\\n", " ").splitlines()
+    ]
+    calls = [shlex.split(line) for line in scripts if line.strip().startswith("/etc/eks/bootstrap.sh")]
+    if family == "al2023":
+        specs = [yaml.safe_load(body)["spec"] for kind, body in parts if kind == "application/node.eks.aws"]
+        return _nodeadm(specs, calls, cluster, managed)
+    extra = [
+        words[at + 1] for words in calls for at, word in enumerate(words) if word == "--kubelet-extra-args"
+    ]
+    joins = managed or any(cluster["name"] in words for words in calls)
+    return Boot(joins=joins, taints=_last_taints(extra[-1].split() if extra else []))
+
+
+def _nodeadm(specs, calls, cluster, managed):
+    if calls:
+        return Boot("!!! ERROR: bootstrap.sh has been removed from AL2023-based EKS AMIs.\n", joins=False)
+    given = {key: value for spec in specs for key, value in spec.get("cluster", {}).items()}
+    needed = {
+        "name": cluster["name"],
+        "apiServerEndpoint": cluster["endpoint"],
+        "certificateAuthority": cluster["certificateAuthority"]["data"],
+        "cidr": cluster["kubernetesNetworkConfig"]["serviceIpv4Cidr"],
+    }
+    flags = [flag for spec in specs for flag in spec.get("kubelet", {}).get("flags", [])]
+    return Boot(joins=managed or given == needed, taints=_last_taints(flags))
+
+
+def _bottlerocket(settings, cluster, managed):
+    if settings.get("kernel", {}).get("lockdown", "none") != "none":
+        return Boot("Lockdown: driverdog: unsigned module loading is restricted\n", joins=False)
+    given = settings.get("kubernetes", {})
+    told = (given.get("cluster-name"), given.get("api-server"), given.get("cluster-certificate"))
+    joins = managed or told == (cluster["name"], cluster["endpoint"], cluster["certificateAuthority"]["data"])
+    taints = [f"{key}={each}" for key, listed in given.get("node-taints", {}).items() for each in listed]
+    return Boot(joins=joins, taints=taints or None)
+
+
+def _last_taints(flags):
+    given = [flag.partition("=")[2] for flag in flags if flag.startswith("--register-with-taints=")]
+    return given[-1].split(",") if given else None

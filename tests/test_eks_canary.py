@@ -1,0 +1,270 @@
+"""Canaries in somebody's cluster, by node group and by Karpenter. The cluster and its nodes are real."""
+
+import base64
+import signal
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from aws import catalog
+from aws.account import Account
+from aws.production import (
+    CLASSES,
+    HAS_REAL_CRDS,
+    NAME,
+    POOLS,
+    Karpenter,
+    add_group,
+    install_crds,
+    make_production,
+)
+from gpuqual.provisioners.eks.aws import connect
+from gpuqual.provisioners.eks.blueprint import draw
+from gpuqual.provisioners.eks.group_spec import group_differences, group_spec
+from gpuqual.provisioners.eks.pool_spec import pool_spec
+from support import ALL_PASSED, GPUQUAL, ROOT, blame, eventually, gpuqual, run_matrix, workload
+
+from gpuqual.kube.parse import dig
+from gpuqual.planning import plan
+from gpuqual.stacks import helm
+from gpuqual.stacks.releases import Release
+
+pytestmark = pytest.mark.cluster
+
+CANARY = f"provisioner: eks\ncluster: {NAME}\n"
+TOLERATION = {"key": "nvidia.com/gpu", "operator": "Exists"}
+STARTUP = {"key": "example.com/warming-up", "effect": "NoSchedule"}
+PENDING = "/api/v1/namespaces/default/pods/production"
+THEIR_TEMPLATE = {
+    "ImageId": catalog.VENDOR_S[0].id,
+    "InstanceType": "g4dn.xlarge",
+    "UserData": "#!/bin/sh\necho hunter2",
+    "BlockDeviceMappings": [
+        {"DeviceName": "/dev/xvda", "Ebs": {"VolumeSize": 80, "DeleteOnTermination": False}}
+    ],
+    "TagSpecifications": [{"ResourceType": "instance", "Tags": [{"Key": "team", "Value": "ml"}]}],
+}
+THEIR_SETTINGS = {
+    "taints": [{"key": "nvidia.com/gpu", "effect": "NO_SCHEDULE"}],
+    "labels": {"example.com/pool": "gpu"},
+    "tags": {"k8s.io/cluster-autoscaler/enabled": "true", "cost-centre": "7"},
+}
+
+
+def their_pool(api, name, **spec):
+    reference = {"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": "theirs"}
+    requirements = [{"key": "karpenter.k8s.aws/instance-family", "operator": "In", "values": ["g4dn"]}]
+    template = {"spec": {"nodeClassRef": reference, "requirements": requirements} | spec}
+    body = {"metadata": {"name": name}, "spec": {"template": template, "weight": 50, "limits": {"cpu": 1000}}}
+    api.create(POOLS, {"apiVersion": "karpenter.sh/v1", "kind": "NodePool"} | body)
+
+
+@pytest.fixture(scope="module")
+def production(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("aws")
+    with Account(folder) as account:
+        account.role = make_production(account)
+        backing = account.backings[NAME]
+        account.api = api = backing.api
+        install_crds(api)
+        add_group(account, "gpu", account.role, THEIR_TEMPLATE | {"UserData": ""}, **THEIR_SETTINGS)
+        add_group(account, "custom", account.role, THEIR_TEMPLATE, **THEIR_SETTINGS)
+        plain = {"amiType": "AL2023_x86_64_NVIDIA", "instanceTypes": ["g4dn.xlarge"], "diskSize": 55}
+        add_group(
+            account, "plain", account.role, **plain, releaseVersion="1.34.2-20260601", capacityType="SPOT"
+        )
+        values = {"tolerations": [TOLERATION, {"key": STARTUP["key"], "operator": "Exists"}]}
+        chart = Release(
+            "theirs", "kube-system", str(ROOT / "manifests/charts/stand-in"), values=values, known_as="x"
+        )
+        helm.install(backing.helm, chart, str(backing.cluster.kubeconfig), folder / "helm", 60)
+        pod = workload("production", "", 1, tolerations=[TOLERATION])
+        del pod["spec"]["nodeSelector"]
+        api.create(PENDING.rpartition("/")[0], pod)
+        terms = {
+            f"{kind}SelectorTerms": [{"tags": {"karpenter.sh/discovery": NAME}}]
+            for kind in ("subnet", "securityGroup")
+        }
+        spec = {"role": "theirs", "amiSelectorTerms": [{"alias": "al2023@latest"}]} | terms
+        eventually(lambda: api.answers(CLASSES) and api.answers(POOLS))
+        api.create(
+            CLASSES,
+            {
+                "apiVersion": "karpenter.k8s.aws/v1",
+                "kind": "EC2NodeClass",
+                "metadata": {"name": "theirs"},
+                "spec": spec,
+            },
+        )
+        their_pool(api, "gpu", taints=[{"key": "nvidia.com/gpu", "effect": "NoSchedule"}])
+        their_pool(api, "stuck", startupTaints=[STARTUP])
+        yield account
+
+
+@pytest.fixture
+def account(production, tmp_path, monkeypatch):
+    """Whatever a test does, all of theirs is there afterwards, and nothing else."""
+
+    def state():
+        kinds = (POOLS, CLASSES, "/apis/batch/v1/jobs")
+        return production.everything(), [
+            {each["metadata"]["name"] for each in production.api.items(kind)} for kind in kinds
+        ]
+
+    monkeypatch.setenv("GPUQUAL_STATE_DIR", str(tmp_path / "state"))
+    production.reset()
+    before = state()
+    yield production
+    assert (state(), production.role in production.unmapped) == (before, False)
+
+
+def planned(tmp_path, text):
+    (tmp_path / "m.yaml").write_text(CANARY + text)
+    return plan(tmp_path / "m.yaml", online=True)[0]
+
+
+def blueprint(tmp_path, text):
+    return draw(connect(None, None), planned(tmp_path, text).cell)
+
+
+def test_a_copy_keeps_its_source_s_settings_and_way_of_joining(account, tmp_path):
+    drawn = blueprint(tmp_path, "node_group: plain")
+    spec = group_spec(drawn, "ours", {}, account.role, [])
+    assert spec.settings.items() >= {"releaseVersion": "1.34.2-20260601", "capacityType": "SPOT"}.items()
+    assert ("ImageId" in spec.template, spec.template["BlockDeviceMappings"][0]["Ebs"]["VolumeSize"]) == (
+        False,
+        55,
+    )
+    custom = group_spec(
+        blueprint(tmp_path, "node_group: custom\nimage: al2023-nvidia"), "ours", {}, account.role, []
+    )
+    assert ("amiType" in custom.settings, custom.template["ImageId"]) == (
+        False,
+        catalog.of_type("AL2023_x86_64_NVIDIA", "1.34").id,
+    )
+    assert "echo hunter2" in base64.b64decode(custom.template["UserData"]).decode()
+
+
+def test_a_candidate_template_is_set_against_the_group_s_own(account, tmp_path):
+    data = THEIR_TEMPLATE | {"ImageId": catalog.VENDOR_S[2].id, "UserData": ""}
+    account.client("ec2").create_launch_template_version(LaunchTemplateName="gpu", LaunchTemplateData=data)
+    drawn = blueprint(tmp_path, "node_group: gpu\nlaunch_template: gpu:2\nimage_family: al2023")
+    found = {
+        each.what: (each.before, each.after)
+        for each in group_differences(drawn, group_spec(drawn, "ours", {}, account.role, []))
+    }
+    assert found["template.ImageId"] == (catalog.VENDOR_S[0].id, catalog.VENDOR_S[2].id)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("kubernetes: 1.33", "canary-version-mismatch"),
+        ("node_role: arn:aws:iam::123456789012:role/of-karpenter-s-nodes", "would-change-cluster"),
+        ("node_group: gpus", "not-found"),
+        ("node_pool: gpus", "not-found"),
+        ("launch_template: absent:1", "not-found"),
+        ("node_group: gpu\nimage_family: custom\nuser_data: join", "user-data-invalid"),
+    ],
+)
+def test_plan_checks_a_canary_against_its_cluster(account, tmp_path, text, cause):
+    assert [error.cause for error in planned(tmp_path, text).errors] == [cause]
+
+
+def test_a_canary_qualifies_and_a_pending_production_pod_stays_off_it(account, tmp_path):
+    text = f"{CANARY}node_group: custom\nimage: {catalog.VENDOR_S[1].id}\nimage_family: al2023"
+    ran = run_matrix(tmp_path, text, "--yes", "--keep")
+    (node,) = ran.cell["nodes"]
+    assert (ran.code, node["links"], node["facts"]["image"]) == (0, ALL_PASSED, catalog.VENDOR_S[1].id), (
+        ran.out
+    )
+    assert dig(account.api.get(PENDING), "spec.nodeName") == ""
+
+    differences = {each["what"]: (each["before"], each["after"]) for each in ran.cell["differences"]}
+    assert differences["group.tags.k8s.io/cluster-autoscaler/enabled"] == ("true", None)
+    assert differences["template.BlockDeviceMappings[/dev/xvda].Ebs.DeleteOnTermination"] == ("False", "True")
+    assert [
+        what
+        for what in differences
+        if any(kept in what for kept in ("cost-centre", "team", "labels", "nvidia"))
+    ] == []
+    assert (
+        account.called("ec2:CreateLaunchTemplateVersion"),
+        len(account.called("autoscaling:DeleteTags")),
+    ) == ([], 1)
+    assert "hunter2" not in (ran.results / "result.json").read_text()
+
+    # It was the cordon that kept it off.
+    account.api.patch(f"/api/v1/nodes/{node['name']}", {"spec": {"unschedulable": False}})
+    eventually(lambda: dig(account.api.get(PENDING), "spec.nodeName") == node["name"])
+    assert any("node group" in each for each in ran.result["kept"])
+    assert gpuqual("cleanup", "--run", ran.result["run"], "--yes").code == 0
+
+
+@pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_leaves_nothing(account, tmp_path, sent):
+    account.boots = False
+    (tmp_path / "m.yaml").write_text(f"{CANARY}matrix: {{volume_size: [30, 40]}}")
+    with ExitStack() as exits:
+        log = exits.enter_context((tmp_path / "log").open("w"))
+        words = [*GPUQUAL, "run", "m.yaml", "--yes", "-n", "2" if sent == signal.SIGTERM else "0"]
+        process = subprocess.Popen(words, cwd=tmp_path, stdout=log, stderr=log)
+        exits.callback(process.kill)
+        eventually(lambda: "waiting for node on i-" in Path(log.name).read_text())
+        assert "spared: it is still going" in gpuqual("cleanup", "--expired", "--yes").out
+        process.send_signal(sent)
+        assert process.wait(120) == (3 if sent == signal.SIGTERM else -sent)
+    if sent == signal.SIGKILL:
+        assert "node group gpuqual-" in gpuqual("cleanup", "--yes").out
+
+
+def test_karpenter_s_nodes_qualify_and_its_two_reasons_are_told_apart(account, tmp_path):
+    account.api.delete(PENDING, at_once=True)
+    cells = """
+include:
+  - {node_pool: gpu, timeout: 120}
+  - {node_pool: stuck, timeout: 25}
+  - {node_source: karpenter, taints: "team=ml:NoSchedule", timeout: 120}
+"""
+    with Karpenter(account, account.api).running():
+        ran = run_matrix(tmp_path, CANARY + cells, "--yes", "-n", "3")
+        eventually(lambda: not list(account.api.items("/api/v1/nodes")))
+    works, stuck, unregistered = ran.result["cells"]
+    assert (works["verdict"], works["nodes"][0]["facts"]["nodeclaim"]) == (
+        "qualified",
+        "Launched, Registered, Initialized",
+    ), ran.out
+    assert {"what": "NodePool.limits.cpu", "before": "1000", "after": None} in works["differences"]
+    assert (blame(stuck), "StartupTaintsExist" in stuck["diagnosis"]["evidence"][-1]) == (
+        ("schedule", "startup-taint-stuck"),
+        True,
+    )
+    assert blame(unregistered) == ("resource", "plugin-untolerated-taint")
+    assert "ResourceNotRegistered" in unregistered["diagnosis"]["evidence"][-1]
+
+
+def test_karpenter_with_no_capacity_is_inconclusive(account, tmp_path):
+    with Karpenter(account, account.api).running() as karpenter:
+        karpenter.has_capacity = False
+        ran = run_matrix(tmp_path, f"{CANARY}node_pool: gpu", "--yes")
+    assert (ran.code, ran.blame) == (3, (None, "ec2-no-capacity"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "node_source: karpenter\ncapacity: cr-0123",
+        "node_source: karpenter\nimage: bottlerocket-nvidia\ncapacity: spot\nzones: us-west-1a\nnodes: 3",
+        "node_source: karpenter\nimage: ubuntu-22.04\ntaints: team=ml:NoExecute",
+        "node_pool: stuck\nimage: al2023-nvidia@v20260601\ninstance_type: g4dn.2xlarge\nvolume_size: 200",
+    ],
+)
+def test_the_real_crds_accept_our_resources(account, tmp_path, text):
+    if not HAS_REAL_CRDS:
+        pytest.skip("Karpenter's CRDs are not part of this project")
+    drawn = blueprint(tmp_path, text)
+    objects = pool_spec(drawn, "gpuqual-0-0", {"gpuqual:run": "0"}, drawn.source.identity).objects()
+    for path, body in zip((CLASSES, POOLS), objects, strict=True):
+        accepted = account.api.create(path, body, dryRun="All", fieldValidation="Strict")
+        assert accepted["spec"].keys() >= body["spec"].keys()

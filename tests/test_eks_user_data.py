@@ -1,0 +1,84 @@
+"""The user data that gpuqual writes, as each family would read it."""
+
+import pytest
+from aws.boot import boot
+from gpuqual.provisioners.eks.user_data import Join, Unreadable, render, telltales
+
+CLUSTER = {
+    "name": "ours",
+    "endpoint": "https://api.example",
+    "certificateAuthority": {"data": "Q0E="},
+    "kubernetesNetworkConfig": {"serviceIpv4Cidr": "172.20.0.0/16"},
+}
+FENCE = "gpuqual/canary=x:NoSchedule"
+THEIRS = "team=ml:NoSchedule"
+AS_CONFIG = "{key: team, value: ml, effect: NoSchedule}"
+BOOTSTRAP = "#!/bin/bash\nset -e\n/etc/eks/bootstrap.sh ours"
+NODE_CONFIG = "apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec:\n  kubelet: "
+MIME = (
+    'Content-Type: multipart/mixed; boundary="//"\nMIME-Version: 1.0\n\n--//\nContent-Type: {}\n\n{}\n--//--'
+)
+
+
+@pytest.mark.parametrize(
+    ("family", "own", "taints"),
+    [
+        ("al2023", "", []),
+        ("al2023", "#!/bin/sh\necho hello", []),
+        ("al2023", f"{NODE_CONFIG}{{flags: ['--register-with-taints={THEIRS}']}}", [THEIRS]),
+        (
+            "al2023",
+            f"{NODE_CONFIG}{{config: {{registerWithTaints: [{AS_CONFIG}]}}}}",
+            [THEIRS],
+        ),
+        ("al2023", MIME.format("application/node.eks.aws", f"{NODE_CONFIG}{{}}").replace("\n", "\r\n"), []),
+        ("ubuntu", "", []),
+        ("ubuntu", "#cloud-config\npackages: [jq]", []),
+        ("al2", BOOTSTRAP, []),
+        ("al2", f"{BOOTSTRAP} \\\n  --kubelet-extra-args '--max-pods=20'", []),
+        (
+            "al2",
+            MIME.format(
+                "text/x-shellscript", f'{BOOTSTRAP} --kubelet-extra-args "--register-with-taints={THEIRS}"'
+            ),
+            [THEIRS],
+        ),
+        ("bottlerocket", "", []),
+        ("bottlerocket", '[settings.kubernetes.node-taints]\nteam = ["ml:NoSchedule"]', [THEIRS]),
+    ],
+)
+def test_a_node_joins_with_our_taint_and_its_own(family, own, taints):
+    booted = boot(family, render(family, own, Join.of(CLUSTER), True, [FENCE]), CLUSTER, managed=False)
+    assert (booted.joins, sorted(booted.taints)) == (True, [FENCE, *taints])
+
+
+@pytest.mark.parametrize("family", ["al2023", "al2", "bottlerocket"])
+def test_where_eks_adds_what_joins_we_add_nothing(family):
+    assert render(family, "", Join.of(CLUSTER), False, []) == ""
+
+
+def test_the_user_s_own_is_kept_and_comes_before_joining():
+    text = render("ubuntu", "#!/bin/sh\necho héllo", Join.of(CLUSTER), True, [])
+    assert text.index("echo héllo") < text.index("/etc/eks/bootstrap.sh ours")
+
+
+def test_a_custom_image_s_is_only_filled_in():
+    own = "join @CLUSTER_NAME@ @API_SERVER@ --taints=@TAINTS@ me@example.com"
+    assert (
+        render("custom", own, Join.of(CLUSTER), True, [FENCE])
+        == f"join ours https://api.example --taints={FENCE} me@example.com"
+    )
+
+
+@pytest.mark.parametrize(
+    ("family", "own"), [("custom", "join"), ("al2", f"{BOOTSTRAP} --kubelet-extra-args $ARGS")]
+)
+def test_a_canary_that_would_register_without_its_taint_is_refused(family, own):
+    with pytest.raises(Unreadable, match="@TAINTS@"):
+        render(family, own, Join.of(CLUSTER), True, [FENCE])
+
+
+def test_only_telltales_reach_the_evidence():
+    assert telltales('TOKEN=hunter2 /etc/eks/bootstrap.sh hunter2\nlockdown = "integrity"') == (
+        '/etc/eks/bootstrap.sh\nlockdown = "integrity"'
+    )
