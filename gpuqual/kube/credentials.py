@@ -8,11 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import urllib3
-from kubernetes.client import Configuration
-from kubernetes.client.rest import RESTClientObject
-from kubernetes.config import ConfigException
-from kubernetes.config.exec_provider import ExecProvider
-from kubernetes.config.kube_config import ConfigNode, KubeConfigLoader
 
 from gpuqual.errors import Inconclusive, InputError
 from gpuqual.files import writing_state
@@ -46,6 +41,11 @@ class Credentials:
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _load(self) -> urllib3.PoolManager:
+        from kubernetes.client import Configuration
+        from kubernetes.client.rest import RESTClientObject
+        from kubernetes.config import ConfigException
+        from kubernetes.config.kube_config import KubeConfigLoader
+
         user, self._expires = dict(self._target.user), None
         if "exec" in user:
             user |= self._run_plugin(user.pop("exec"))
@@ -86,6 +86,10 @@ class Credentials:
 
     def _run_plugin(self, plugin: dict[str, Any]) -> dict[str, str]:
         """Run here, since the client would log a failure and go on with no credential."""
+        from kubernetes.config import ConfigException
+        from kubernetes.config.exec_provider import ExecProvider
+        from kubernetes.config.kube_config import ConfigNode
+
         try:
             status = ExecProvider(
                 ConfigNode("exec", plugin), None, ConfigNode("cluster", self._target.cluster)
