@@ -26,6 +26,16 @@ def _own_state(tmp_path_factory):
     os.environ["GPUQUAL_STATE_DIR"] = str(tmp_path_factory.mktemp("state"))
 
 
+def pytest_configure(config):
+    config.option.loadscopereorder = False  # xdist would start with the files that have the most tests
+
+
+def pytest_collection_modifyitems(items):
+    """Files with clusters come first, so that the quick ones are left to even out the workers."""
+    slow = {item.path for item in items if item.get_closest_marker("cluster")}
+    items.sort(key=lambda item: item.path not in slow)
+
+
 def pytest_runtest_setup(item):
     """Anywhere else, a cluster that can't start fails its tests."""
     if item.get_closest_marker("cluster") and platform.machine() != "x86_64":

@@ -90,9 +90,8 @@ def cells(tmp_path_factory):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(content)
     matrix = json.dumps({"gpus": 2, "timeout": 180, "include": list(CELLS.values())})
-    return dict(
-        zip(CELLS, run_matrix(folder, matrix, folder / "test_theirs.py").result["cells"], strict=True)
-    )
+    ran = run_matrix(folder, matrix, folder / "test_theirs.py", "-n", "3")  # the first mostly waits
+    return dict(zip(CELLS, ran.result["cells"], strict=True))
 
 
 @pytest.mark.parametrize("name", list(CELLS)[:-1])

@@ -21,25 +21,20 @@ CAUGHT_BY = {
     "gpu-condition": "test_health.py::test_no_node_condition_reports_gpu_trouble",
     "version-skew": "test_versions.py::test_nodes_of_one_group_agree",
 }
+QUICK_AMD_OPERATOR = {"stack": "amd-operator", "image_has": "driver"}
 REMEDIATING = {"deviceConfig": {"spec": {"remediationWorkflow": {"enable": True, "configMapImage": "x"}}}}
 # The longest come first, so that the workers finish together. A suite samples the first node of a kind.
 CELLS = [
     {"stack": "nvidia-device-plugin", "faults": ["restart-loses-gpus"], "timeout": 25},
-    {
-        "stack": "amd-operator",
-        "faults": ["remediation-stuck", "exporter-misses-gpu"],
-        "image_has": "driver",
-        "values": REMEDIATING,
-        "timeout": 40,
-    },
+    QUICK_AMD_OPERATOR | {"faults": ["remediation-stuck"], "values": REMEDIATING, "timeout": 30},
     {"stack": "nvidia-dra", "faults": ["claim-not-released"], "timeout": 25},
     {
         "stack": "nvidia-device-plugin",
         "faults": ["gpus-leak", "xid-errors", "gpu-condition", "version-skew", "sharing-not-applied"],
         "sharing": "time-slicing",
     },
+    QUICK_AMD_OPERATOR | {"faults": ["gpu-granted-twice", "exporter-misses-gpu"]},
     {"stack": "amd-device-plugin", "faults": ["reload-drops-devices"]},
-    {"stack": "amd-device-plugin", "faults": ["gpu-granted-twice"]},
 ]
 
 
