@@ -4,6 +4,7 @@ import io
 import os
 import tarfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -118,7 +119,9 @@ def start(container: DockerContainer) -> Container:
     """Without Ryuk, testcontainers' reaper: the journal does its work, and knows what --keep is to leave."""
     before, testcontainers_config.ryuk_disabled = testcontainers_config.ryuk_disabled, True
     try:
-        started: Container = container.start().get_wrapped_container()
+        # An interrupt waits for this thread. Cut off, a request could make a container after the clean-up.
+        with ThreadPoolExecutor(1) as pool:
+            started: Container = pool.submit(container.start).result().get_wrapped_container()
     finally:
         testcontainers_config.ryuk_disabled = before
     return started

@@ -15,6 +15,7 @@ def add_hook(name, spec):
 
 
 runtime.give_hardware = add_hook
-for verb in (word for word in sys.argv if word in ("create", "exec", "ps")):
+if verb := next((word for word in sys.argv if word in ("create", "exec", "ps")), ""):
     runtime.main("runc", verb, sys.argv[1:])
-os.execv("/opt/runc/bin/runc", sys.argv)
+else:
+    os.execv("/opt/runc/bin/runc", sys.argv)
