@@ -3,13 +3,15 @@
 import hashlib
 import http.server
 import io
+import platform
 import tarfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from gpuqual.provisioners.programs import sources
 from gpuqual.provisioners.programs.cache import cached, fetch
-from gpuqual.provisioners.programs.recipe import Official, Recipe
+from gpuqual.provisioners.programs.recipe import Official, Recipe, Unavailable, recipe
 
 from gpuqual.errors import Inconclusive
 
@@ -50,8 +52,8 @@ def get(site, url, version="", progress=quiet):
         version="1.0.0",
         latest_patch=site.url + "/stable-{version}",
     )
-    recipe = Recipe(name="tool", version=version, files=["tool"], sources=["official"], official=release)
-    return cached("tool", lambda entry: fetch(recipe, entry, progress), quiet) / "bin/tool"
+    wanted = Recipe(name="tool", version=version, files=["tool"], sources=["official"], official=release)
+    return cached("tool", lambda entry: fetch(wanted, entry, progress), quiet) / "bin/tool"
 
 
 def digest(content):
@@ -96,3 +98,22 @@ def test_offline_means_no_request(site, monkeypatch):
     with pytest.raises(Inconclusive):
         get(site, "/{file}")
     assert site.requests == []
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "file"),
+    [("helm", "3", "/helm-v3.19.0-darwin-arm64.tar.gz"), ("kind", "", "/v0.32.0/kind-darwin-arm64")],
+)
+def test_a_mac_asks_for_its_own_programs(monkeypatch, tmp_path, name, version, file):
+    asked = []
+
+    def read(url):
+        asked.append(url)
+        raise Unavailable("not here")
+
+    monkeypatch.setattr(platform, "system", lambda: "Darwin")
+    monkeypatch.setattr(platform, "machine", lambda: "arm64")
+    monkeypatch.setattr(sources, "read", read)
+    with pytest.raises(Unavailable):
+        sources.from_official(recipe(name, version), tmp_path, quiet)
+    assert asked[0].endswith(f"{file}.sha256sum")
