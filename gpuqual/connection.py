@@ -138,7 +138,6 @@ class Connection(ExitStack):
             nodes=machines.count,
             selected=True,
             launched=not machines.selector,
-            kubernetes=wanted.kubernetes or machines.kubernetes,
             owned=True,
             taints=(*cell.taints, *machines.taints),
             images=machines.images,

@@ -80,7 +80,6 @@ class Machines:
     look: "Callable[[], Fleet]"  # what the cloud knows of them now
     gpus: int | None = None
     vendor: str | None = None
-    kubernetes: str | None = None
     images: tuple[str, ...] = ()  # they must have booted one of these
     taints: tuple[str, ...] = ()
     fenced: bool = False  # gpuqual cordons them, to keep others' pods off
@@ -128,6 +127,12 @@ class Provisioner(Protocol):
 
     def remove(self, leftover: Mapping[str, Any]) -> None:
         """Remove a thing that `provision` journalled. It may be gone already, or never have been made."""
+
+
+@runtime_checkable
+class MayBeBlocked(Protocol):
+    def obstacle(self) -> str:
+        """Why the provisioner can't run on this machine, or nothing."""
 
 
 @dataclass(frozen=True)

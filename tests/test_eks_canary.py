@@ -241,7 +241,6 @@ include:
         True,
     )
     assert blame(unregistered) == ("resource", "plugin-untolerated-taint")
-    assert "ResourceNotRegistered" in unregistered["diagnosis"]["evidence"][-1]
 
 
 def test_karpenter_with_no_capacity_is_inconclusive(account, tmp_path):

@@ -40,7 +40,7 @@ def account(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def outcome(account, tmp_path_factory):
-    account.launch_failures, account.gives_up, account.quota = {account.zones[0]: SHORT}, False, 8
+    account.launch_failures, account.gives_up, account.quota = {account.zones[0]: SHORT}, False, 4
     before = account.everything()
     ran = run_matrix(tmp_path_factory.mktemp("fresh"), MATRIX, "--yes", "-n", "3")
     calls = {action: account.called(action) for action, _ in account.calls}
@@ -90,7 +90,7 @@ def test_cells_share_one_control_plane_and_queue_within_quota(outcome):
         len(outcome.calls["eks:CreateCluster"]),
         outcome.ran.err.count("installing nvidia-device-plugin"),
     ) == (1, 1)
-    assert "queued: it needs 4 vCPUs, and other cells hold 8 of 8" in outcome.ran.err
+    assert "queued: it needs 4 vCPUs, and other cells hold 4 of 4" in outcome.ran.err
 
 
 def test_nothing_is_left(outcome):

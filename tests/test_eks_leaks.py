@@ -97,7 +97,7 @@ def at_creating_call(account, number, act):
 
 
 def refuse(action):
-    raise Refusal("InternalPolicyViolation", "injected")
+    raise Refusal("AccessDenied", "injected")
 
 
 # The paths share their first calls, so each but the first starts where it differs.
@@ -116,9 +116,8 @@ def test_a_failure_or_a_kill_at_every_creating_call(account, matrix, tmp_path, t
     ) as parent:
         for number in range(first, calls):
             at_creating_call(account, number, refuse)
-            with pytest.raises(Inconclusive) as raised:
+            with pytest.raises(Inconclusive, match="injected"):
                 provision_and_remove(path)
-            assert "injected" in f"{raised.value} {raised.value.evidence}"
             assert state(account) == before, f"after a failure at call {number}"
 
             child = queue.Queue()

@@ -4,7 +4,6 @@ import pytest
 from builders import NFD, Scene, container, crashing, daemonset, event, node, plugin, runc_log, runtime_class
 
 from gpuqual.diagnosis.catalog import load_catalog
-from gpuqual.diagnosis.distribution import in_its_distribution_s_terms
 from gpuqual.pasted.diagnose import diagnose
 
 NO_HANDLER = 'failed to get sandbox runtime: no runtime for "nvidia" is configured'
@@ -21,7 +20,7 @@ def version(request):
 
 
 def live(scene):
-    return in_its_distribution_s_terms(scene.view, scene.judged.clue)
+    return scene.judged.clue
 
 
 @pytest.fixture

@@ -4,23 +4,28 @@ import json
 
 import pytest
 from builders import Scene, node, nvidia_log
+from manual import as_documented
 from support import ALL_PASSED, blame, gpuqual, run_matrix
 
 from gpuqual.planning import plan
 from gpuqual.results.model import CellResult
 from gpuqual.upgrade import step_of
 
-MATRIX = """
+OTHERS = """
 include:
-  - {kubernetes: 1.30, upgrade: {kubernetes: 1.31}}
-  - {kubernetes: 1.29, stack: nvidia-operator, upgrade: {kubernetes: 1.30, fault: kernel-headers-missing}}
-  - {gpus: 2, timeout: 20, upgrade: {values: {standIn: {image: "localhost/absent:1"}}}}
+  - {timeout: 20, upgrade: {values: {standIn: {image: "localhost/absent:1"}}}}
+  - {upgrade: {stack: amd-device-plugin}}
 """
 
 
 @pytest.fixture(scope="module")
 def ran(tmp_path_factory):
-    return run_matrix(tmp_path_factory.mktemp("upgrade"), MATRIX)
+    return as_documented("gpuqual run examples/upgrade.yaml", tmp_path_factory.mktemp("upgrade"))
+
+
+@pytest.fixture(scope="module")
+def others(tmp_path_factory):
+    return run_matrix(tmp_path_factory.mktemp("others"), OTHERS)
 
 
 def steps(cell):
@@ -53,11 +58,19 @@ def test_missing_headers_on_the_new_nodes_pass_before_and_fail_after(ran):
 
 
 @pytest.mark.cluster
-def test_a_chart_s_old_pods_do_not_pass_for_its_new_ones(ran):
-    cell = ran.result["cells"][2]
+def test_a_chart_s_old_pods_do_not_pass_for_its_new_ones(others):
+    cell = others.result["cells"][0]
     assert steps(cell) == [("baseline", "qualified"), ("nodes", "failed")]
     assert cell["nodes"][0]["name"] == cell["steps"][0]["nodes"][0]["name"]
-    assert ran.err.count("starting Kubernetes") == 3
+
+
+@pytest.mark.cluster
+def test_what_can_t_change_in_place_compares_two_fresh_clusters(others):
+    cell = others.result["cells"][1]
+    assert steps(cell) == [("baseline", "qualified"), ("nodes", "qualified")]
+    assert [step["nodes"][0]["facts"]["vendor"] for step in cell["steps"]] == ["nvidia", "amd"]
+    assert any("can't change 'stack' in place" in note for note in cell["notes"])
+    assert others.err.count("starting Kubernetes") == 3
 
 
 def test_a_broken_baseline_is_no_regression():

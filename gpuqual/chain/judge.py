@@ -16,6 +16,7 @@ from gpuqual.chain.pools import Pool, pools_in, registered_gpus
 from gpuqual.chain.probing import Probing, probing
 from gpuqual.chain.waiting import is_booting, patience_for
 from gpuqual.diagnosis.clue import Clue, Patience, best
+from gpuqual.diagnosis.distribution import in_its_distribution_s_terms
 from gpuqual.diagnosis.stack import stack_clues
 from gpuqual.diagnosis.view import View
 from gpuqual.knowledge import INSTANCE_TYPE_LABEL
@@ -64,6 +65,7 @@ def judge(view: View, attempts: Sequence[Attempt] = ()) -> Judgement:
 
     coverage = _coverage(view, probed)
     clue = clue or _coverage_clue(view, probed, coverage)
+    clue = clue and in_its_distribution_s_terms(view, clue)
     if clue and is_booting(view, clue):
         clue = view.catalog.clue("node-booting", evidence=[clue.summary, *clue.evidence], link=clue.link)
     clue = clue and replace(clue, patience=patience_for(view, clue))

@@ -6,15 +6,16 @@ from dataclasses import replace
 from gpuqual.document import read_data
 from gpuqual.files import manifest
 from gpuqual.matrix.expand import Entry, load_matrix
-from gpuqual.provisioning import load_provisioner
+from gpuqual.provisioning import MayBeBlocked, load_provisioner
 
 
 def built_in_matrix() -> list[Entry]:
     entries = load_matrix(None)
     first = entries[0].cell.provisioner
-    obstacle = getattr(load_provisioner(first), "obstacle", str)()
+    provisioner = load_provisioner(first)
+    obstacle = provisioner.obstacle() if isinstance(provisioner, MayBeBlocked) else ""
     if not obstacle:
         return entries
     second = read_data(manifest("default-matrix.yaml"))["x-fallback"]
-    print(f"Falling back to {second}, since {first} clusters can't run here: {obstacle}", file=sys.stderr)
+    print(f"Falling back to {second}, since {first} can't run here. {obstacle}", file=sys.stderr)
     return [replace(entry, cell=entry.cell.model_copy(update={"provisioner": second})) for entry in entries]

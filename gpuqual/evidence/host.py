@@ -57,7 +57,9 @@ def _read_hosts(engine: Engine, views: Mapping[str, View]) -> tuple[dict[str, di
         jobs = {
             name: engine.probes.start(Request(name, "nvidia", "", 0, inspect_host=True))
             for name, view in views.items()
-            if view.node and view.node.ready
+            # The pod is on the host's network, so it runs where only the pods' network is missing.
+            if view.node
+            and (view.node.ready or "NetworkPluginNotReady" in str(view.node.conditions.get("Ready")))
         }
         deadline = time.monotonic() + _SECONDS
         while jobs:

@@ -19,6 +19,7 @@ from gpuqual.redact import redact
 MAX_CELLS = 256
 MAX_COMBINATIONS = 10_000  # before `exclude`
 MAX_ID_LENGTH = 80
+_MARKS = ("known_failure", "waive")  # they leave a cell its id, and so its history
 _SECTIONS = ("matrix", "include", "exclude")
 
 
@@ -149,7 +150,7 @@ def _cells(combinations: list[Combination], defaults: Combination) -> list[Entry
 
 
 def _slug(combination: Combination) -> str:
-    words = " ".join(_words(key, setting.item) for key, setting in combination.items())
+    words = " ".join(_words(key, setting.item) for key, setting in combination.items() if key not in _MARKS)
     slug = re.sub(r"[^a-z0-9.]+", "-", words.lower()).strip("-.")
     return slug if len(slug) <= MAX_ID_LENGTH else f"{slug[: MAX_ID_LENGTH - 9]}-{_digest(slug)}"
 

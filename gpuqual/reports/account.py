@@ -105,7 +105,8 @@ def alerts(run: RunResult) -> Iterator[Alert]:
     if run.leftovers:
         yield Alert("Not removed", "It may cost money. Run `gpuqual cleanup --yes`.", tuple(run.leftovers))
     if run.kept:
-        command = f"gpuqual cleanup --run {run.run} --yes"
+        merged = len({cell.run or run.run for cell in run.cells}) > 1
+        command = "gpuqual cleanup --yes" if merged else f"gpuqual cleanup --run {run.run} --yes"
         cost = "stays" if all(cell.hardware == "fake" for cell in run.cells) else "costs money"
         yield Alert("Kept", f"It {cost} until you run `{command}`.", tuple(run.kept))
     present = {cell.id for cell in run.cells}
@@ -126,7 +127,7 @@ def alerts(run: RunResult) -> Iterator[Alert]:
 def known_failure(cell: CellResult) -> str:
     if not (known := cell.known_failure):
         return ""
-    found = cell.diagnosis.cause if cell.diagnosis else "another cause"
+    found = some(known.others) or "another cause"
     return {
         "as-known": f"It failed with {known.cause}, as is known.",
         "other-cause": f"It is known to fail with {known.cause}, but it failed with {found}.",
@@ -217,7 +218,6 @@ def timeline(cell: CellResult) -> list[Span]:
     end = len(phases) - (bool(phases) and phases[-1][0] == "remove")
     testing = sum(test.seconds for test in cell.tests) - sum(seconds for _, seconds in phases[:end])
     tries = [(f"try {number}", each.seconds) for number, each in enumerate(cell.tries, 1)]
-    testing -= sum(seconds for _, seconds in tries)
     spans = [*tries, *phases[:end], *[("tests", testing)] * (testing >= 1), *phases[end:]]
     starts = accumulate((seconds for _, seconds in spans), initial=0.0)
     return [Span(name, start, seconds) for (name, seconds), start in zip(spans, starts, strict=False)]

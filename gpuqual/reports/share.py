@@ -64,7 +64,8 @@ _QUOTED_USER_DATA = re.compile(
 
 def for_sharing(run: RunResult) -> RunResult:
     """A copy without account ids, addresses, API endpoints, cluster names, local paths or user data."""
-    data = run.model_dump(mode="json")
+    data: dict[str, Any] = run.model_dump(mode="json")
+    data["history"] = []  # earlier runs are not the reader's business
     return RunResult.model_validate(_Stripper(data).stripped(data) | {"shared": True})
 
 

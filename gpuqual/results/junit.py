@@ -3,6 +3,7 @@
 import re
 from xml.etree import ElementTree
 
+from gpuqual.nightly.verdict import exit_code
 from gpuqual.reports import account
 from gpuqual.reports.facts import facts
 from gpuqual.reports.outcomes import is_flagged, is_known
@@ -61,7 +62,7 @@ def _of_the_run(run: RunResult, red: bool) -> list[TestResult]:
         if kind == "regression":
             message = "\n".join([each.summary, *map(str, each.changes)])
             tests.append(TestResult(id=f"regression in {each.id}", outcome="failed", message=message))
-    if run.verdict != "qualified" and not red and not tests:
+    if exit_code(run) and not red and not tests:
         why = [f"{alert.title}: {alert.text}" for alert in account.alerts(run)]
         why += (
             [f"{each.id}: {each.summary}" for each in run.comparison.inconclusive] if run.comparison else []

@@ -138,7 +138,7 @@ def _closing(run: RunResult) -> Iterator[Text]:
     if untested := account.never_tested(run):
         yield plain(f"Not tested: {'; '.join(untested)}.")
     if run.shared:
-        yield plain(f"For sharing: {account.STRIPPED} The evidence folder is not.")
+        yield plain(f"For sharing: {account.STRIPPED}")
     for alert in account.alerts(run):
         yield plain(f"{alert.title}: {alert.text}", "bold yellow")
         yield from (plain(f"  {thing}") for thing in alert.things)

@@ -1,56 +1,33 @@
-"""The way into an EKS cluster's API. Run as a module, this is the kubeconfig's credential plugin.
+"""The way into an EKS cluster's API."""
 
-https://github.com/kubernetes-sigs/aws-iam-authenticator#api-authorization-from-outside-a-cluster
-"""
-
-import base64
-import json
 import sys
 from pathlib import Path
 
 import yaml
-from botocore.auth import SigV4QueryAuth
-from botocore.awsrequest import AWSRequest
-from botocore.exceptions import BotoCoreError, ClientError
 
-from gpuqual.errors import GpuqualError, Inconclusive
 from gpuqual.files import write_atomically
 from gpuqual.kube.api import Api
 from gpuqual.kube.config import Target
 from gpuqual.kube.objects import Json
 
+from . import login
 from .aws import Aws
-from .tags import in_seconds
-
-_EXEC_API = "client.authentication.k8s.io/v1beta1"
-_TOKEN_SECONDS = 10 * 60  # EKS takes one for 15
-
-
-def token(aws: Aws, cluster: str) -> str:
-    """A signed request that EKS makes of STS to learn who we are. Making it needs no network."""
-    url = f"{aws.client('sts').meta.endpoint_url}/?Action=GetCallerIdentity&Version=2011-06-15"
-    request = AWSRequest("GET", url, headers={"x-k8s-aws-id": cluster})
-    try:
-        credentials = aws.session.get_credentials()
-        frozen = credentials and credentials.get_frozen_credentials()
-        SigV4QueryAuth(frozen, "sts", aws.region, expires=60).add_auth(request)  # type: ignore[arg-type]
-    except (BotoCoreError, ClientError) as error:
-        raise Inconclusive("credentials-failed", f"AWS credentials could not be had: {error}.") from None
-    return "k8s-aws-v1." + base64.urlsafe_b64encode(str(request.url).encode()).decode().rstrip("=")
 
 
 def briefly(aws: Aws, cluster: Json) -> Api:
     """With one token, which is not renewed."""
     return Api(
-        Target((), cluster["name"], "default", _endpoint(cluster), {"token": token(aws, cluster["name"])})
+        Target(
+            (), cluster["name"], "default", _endpoint(cluster), {"token": login.token(aws, cluster["name"])}
+        )
     )
 
 
 def write_kubeconfig(aws: Aws, cluster: Json, path: Path) -> Path:
     """It holds no secret."""
     name = cluster["name"]
-    arguments = ["-P", "-m", __name__, name, aws.region, *filter(None, [aws.profile])]
-    plugin = {"apiVersion": _EXEC_API, "command": sys.executable, "args": arguments}
+    arguments = ["-P", "-m", login.__name__, name, aws.region, *filter(None, [aws.profile])]
+    plugin = {"apiVersion": login.EXEC_API, "command": sys.executable, "args": arguments}
     document = {
         "apiVersion": "v1",
         "kind": "Config",
@@ -68,18 +45,3 @@ def _endpoint(cluster: Json) -> Json:
         "server": cluster["endpoint"],
         "certificate-authority-data": cluster["certificateAuthority"]["data"],
     }
-
-
-def main(cluster: str, region: str, profile: str | None = None) -> None:
-    try:
-        status = {
-            "token": token(Aws(region, profile), cluster),
-            "expirationTimestamp": in_seconds(_TOKEN_SECONDS),
-        }
-    except GpuqualError as error:
-        sys.exit(str(error))
-    print(json.dumps({"apiVersion": _EXEC_API, "kind": "ExecCredential", "status": status}))
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -164,7 +164,7 @@ class Aws:
         except exceptions.ClientError as error:
             self._has_answered = True
             said, status = error.response["Error"], error.response["ResponseMetadata"]["HTTPStatusCode"]
-            raise AwsError(action, said.get("Code", ""), said.get("Message", ""), status) from None
+            raise AwsError(action, said.get("Code") or "", said.get("Message") or "", status) from None
         except (exceptions.ConnectionError, exceptions.HTTPClientError) as error:
             raise AwsError(action, type(error).__name__, str(error), 0) from None
         except (exceptions.ParamValidationError, exceptions.InvalidRegionError) as error:

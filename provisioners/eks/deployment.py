@@ -22,7 +22,7 @@ from .node_group import NodeGroup, launch_group
 from .node_pool import launch_pool
 from .user_data import Unreadable
 
-_FENCED = "The canary's nodes were cordoned throughout. Only pods that tolerate a cordon could run there."
+_FENCED = "The canary's nodes were judged under a cordon, which gpuqual set to keep other pods off them."
 
 
 class Deployment(ExitStack):

@@ -10,7 +10,7 @@ from typing import Self
 from gpuqual.diagnosis.catalog import load_catalog
 from gpuqual.diagnosis.clue import Clue, best
 from gpuqual.errors import GpuqualError
-from gpuqual.kube.api import Api
+from gpuqual.kube.api import Api, ApiError
 from gpuqual.kube.objects import Fleet, Instance, Json, KubeObject, Node
 from gpuqual.kube.parse import dig, parse_node
 from gpuqual.kube.watch import Watch
@@ -49,6 +49,7 @@ class Keeper:
         self._ended, self._polling = threading.Event(), threading.Lock()
         self._last_seen = time.monotonic()
         self._trouble: Exception | None = None
+        self._refusal: ApiError | None = None
 
     def __enter__(self) -> Self:
         self._watch.start()
@@ -60,7 +61,9 @@ class Keeper:
         self._watch.stop()
 
     def look(self) -> Fleet:
-        """A replacement that went unseen would be taken for a machine that never joined."""
+        """Raises what would pass for the node's fault: our taint staying, or a replacement unseen."""
+        if self._refusal:
+            raise self._refusal
         if self._trouble and time.monotonic() - self._last_seen > _BLIND_SECONDS and self._any_unjoined():
             raise self._trouble
         return self.fleet
@@ -147,14 +150,22 @@ class Keeper:
         tainted = any((taint.key, taint.value) == (FENCE, self._name) for taint in node.taints)
         if not self._fenced or not (tainted or (node.instance in self._ours and not node.cordoned)):
             return
-        path = f"/api/v1/nodes/{node.name}"
-        with suppress(GpuqualError):  # the next change, or the next refresh, tries again
-            raw = self._api.get(path)
-            version = {"resourceVersion": raw["metadata"]["resourceVersion"]}
-            taints = [each for each in dig(raw, "spec.taints", []) if each["key"] != FENCE]
-            metadata = version | {"labels": _NO_TRAFFIC, "annotations": _NO_SCALING}
-            self._api.patch(
-                path,
-                {"metadata": metadata, "spec": {"unschedulable": True, "taints": taints}},
-                "merge-patch+json",
-            )
+        try:
+            self._cordon(f"/api/v1/nodes/{node.name}")
+        except GpuqualError as error:  # the next change, or the next refresh, tries again
+            if isinstance(error, ApiError) and error.status in (400, 403, 422):
+                self._refusal = error
+
+    def _cordon(self, path: str) -> None:
+        raw = self._api.get(path)
+        taints = [each for each in dig(raw, "spec.taints", []) if each["key"] != FENCE]
+        metadata = {
+            "resourceVersion": raw["metadata"]["resourceVersion"],
+            "labels": _NO_TRAFFIC,
+            "annotations": _NO_SCALING,
+        }
+        self._api.patch(
+            path,
+            {"metadata": metadata, "spec": {"unschedulable": True, "taints": taints}},
+            "merge-patch+json",
+        )

@@ -1,6 +1,5 @@
 """The `local` provisioner."""
 
-import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,17 +15,13 @@ from gpuqual.probe.images import local_names
 from gpuqual.provisioning import INSTALL_KEYS, Finding, Progress, Provisioned, Workspace
 from gpuqual.stacks.releases import image_kind, uses_dra
 
-from .faults import FAULTS
 from .nodes import NodePlan, plan_nodes
+from .review import DRA_BETAS, Objection, hardware_objections
 from .stand_ins import stand_in
 
 if TYPE_CHECKING:
     from .cluster import LocalCluster
 
-MAX_NODES = 16
-MAX_GPUS = 16
-OLDEST_MINOR = 29
-_DRA_BETAS = {"1.32": ("v1beta1",), "1.33": ("v1beta1", "v1beta2")}
 _NOTE = "The GPUs are fake, and a stand-in replaces the vendor's chart. This proves nothing of a node image."
 _IMAGE_NOTE = "No image was booted. The nodes only start with the parts of the stack that it would bring."
 
@@ -41,6 +36,11 @@ class LocalProvisioner:
     def is_fake(self, cell: Cell) -> bool:
         return True
 
+    def obstacle(self) -> str:
+        from .requirements import obstacle
+
+        return obstacle()
+
     def review(self, cell: Cell) -> list[Finding]:
         return [Finding(key, "local-unsupported", summary, fix) for key, summary, fix in _objections(cell)]
 
@@ -52,7 +52,7 @@ class LocalProvisioner:
         folders, helm = folders_for(cell, workspace.progress)
         from .cluster import LocalCluster
 
-        dra_betas = _DRA_BETAS.get(str(cell.kubernetes)[:4], ()) if uses_dra(cell) else ()
+        dra_betas = DRA_BETAS.get(str(cell.kubernetes)[:4], ()) if uses_dra(cell) else ()
         workspace.progress(f"starting Kubernetes {cell.kubernetes}")
         with LocalCluster(folders, workspace, dra_betas) as cluster:
             running = _Running(cluster, helm, workspace.progress, plan_nodes(cell))
@@ -119,45 +119,11 @@ def folders_for(cell: Cell, progress: Progress) -> tuple[dict[str, Path], Path]:
     return folders | {top.name: top for top in (system / "root").iterdir() if not top.is_symlink()}, helm
 
 
-def _objections(cell: Cell) -> Iterator[tuple[str, str, str]]:
-    vendor, minor = cell.gpu_vendor, int(str(cell.kubernetes).split(".")[1])
-    if minor < OLDEST_MINOR:
-        fix = f"Did you mean 1.{minor}0?" if minor in (3, 4) else "Choose a newer one."
-        yield (
-            "kubernetes",
-            f"local clusters run Kubernetes 1.{OLDEST_MINOR} and newer, not {cell.kubernetes}.",
-            fix,
-        )
-    for key, value, limit in (("nodes", cell.nodes, MAX_NODES), ("gpus", cell.gpus, MAX_GPUS)):
-        if (value or 0) > limit:
-            yield key, f"'{key}' is {value}, and the limit on a local cluster is {limit}.", "Ask for fewer."
+def _objections(cell: Cell) -> Iterator[Objection]:
+    yield from hardware_objections(cell)
     if cell.image and image_kind(cell) not in (aliases := load("stacks.yaml")["images"]):
         fix = "Remove it." if cell.image.startswith("ami-") else suggest(cell.image, aliases)
         yield "image", f"nothing would boot the image '{cell.image}' on fake hardware.", fix
-    if cell.sharing and (cell.sharing == "partitions") != (vendor == "amd"):
-        yield "sharing", f"{vendor} GPUs have no '{cell.sharing}'.", "Exclude that combination."
-    if cell.runtime_class and vendor != "nvidia":
-        yield (
-            "runtime_class",
-            "AMD's GPUs need no runtime class, and local nodes have none for them.",
-            "Remove it.",
-        )
     if cell.workload and cell.workload.image not in local_names():
         summary = f"a local cluster can't pull '{cell.workload.image}'."
         yield "workload", summary, "It has stand-ins for the images that `gpuqual images` lists."
-    yield from _fault_objections(cell)
-
-
-def _fault_objections(cell: Cell) -> Iterator[tuple[str, str, str]]:
-    if cell.fault and cell.fault not in FAULTS:
-        yield "fault", f"unknown fault '{cell.fault}'.", suggest(cell.fault, FAULTS)
-    elif cell.fault and not re.fullmatch(FAULTS[cell.fault].stacks, cell.stack):
-        yield "fault", f"the fault {cell.fault} does not apply to {cell.stack}.", "Exclude that combination."
-    if cell.fault_nodes and not cell.fault:
-        yield "fault_nodes", "'fault_nodes' is given, but no 'fault'.", "Name the fault."
-    elif (cell.fault_nodes or 0) > (cell.nodes or 1):
-        yield (
-            "fault_nodes",
-            f"'fault_nodes' is {cell.fault_nodes}, but 'nodes' is {cell.nodes}.",
-            "Raise 'nodes'.",
-        )

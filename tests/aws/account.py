@@ -43,6 +43,10 @@ class Account(ExitStack):
         super().__init__()
         self._folder = folder
         self.patch = self.enter_context(pytest.MonkeyPatch.context())
+        for name in [
+            name for name in os.environ if name.startswith(("AWS_ENDPOINT", "AWS_PROFILE", "AWS_IGNORE"))
+        ]:
+            self.patch.delenv(name)  # or a call could go past this server
         for name, value in _MOTO.items():
             self.patch.setenv(name, value)
         from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app

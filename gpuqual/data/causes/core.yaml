@@ -4,11 +4,11 @@
   link: node
   kind: state
   explanation: >-
-    The machine never registered with the cluster, and the evidence does not say why. Usually its user data does not
-    suit the AMI's family, its IAM role has no access entry, or it has no route to the API server.
+    The machine never registered with the cluster, and the evidence does not say why. Usually kubelet did not start
+    or has no route to the API server. On EKS, its user data may not suit the AMI, or its role may not be mapped.
   fix: >-
-    Read its console output and kubelet's journal. See that its user data starts kubelet, that its role may join,
-    and that its security groups let it reach the API server.
+    Read its console output and kubelet's journal. See that kubelet is started, that its credentials let it join,
+    and that it can reach the API server.
   match:
     - 'NodeCreationFailure'
     - 'Instances failed to join the kubernetes cluster'
