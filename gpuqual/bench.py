@@ -10,7 +10,7 @@ import pytest
 from gpuqual.chain.outcome import Chain
 from gpuqual.cluster import Cluster
 from gpuqual.connection import Connection
-from gpuqual.errors import GpuqualError, InputError
+from gpuqual.errors import GpuqualError, Inconclusive, InputError
 from gpuqual.evidence.collect import collect_evidence
 from gpuqual.evidence.host import survey_hosts
 from gpuqual.journal import Journal
@@ -23,7 +23,7 @@ from gpuqual.results.model import Diagnosis, Phase
 from gpuqual.run import Run
 from gpuqual.stacks.install import install_stack, releases_for
 from gpuqual.stacks.releases import Release, stack_releases
-from gpuqual.stacks.rollout import await_rollout
+from gpuqual.stacks.rollout import await_rollout, progress_of_rollout
 from gpuqual.upgrade import run_upgrade
 
 
@@ -148,15 +148,10 @@ class Bench:
             self._installed = releases
 
     def _judge(self) -> Chain:
-        connection, options = self.connection, self._run.options
+        options = self._run.options
         with self._phase("chain"):
-            self._engine = engine = connection.new_engine()
-            chain = engine.run(connection.seconds)
-            if self._rolling_out and chain.verdict == "qualified":
-                connection.install_error = await_rollout(connection.api, connection.seconds, ready=True)
-                if connection.install_error:
-                    self._engine = engine = connection.new_engine()
-                    chain = engine.run(connection.seconds)
+            chain = self._run_chain()
+            engine = self._engine
             self._note_hardware()
             self._recorded(chain)
         may_inspect = self.cluster.owned or options.inspect_host
@@ -169,6 +164,24 @@ class Bench:
         if engine.wanted.launched:
             with self._phase("survey"):
                 self.result.notes += survey_hosts(engine, chain.nodes, may_inspect)
+        return chain
+
+    def _run_chain(self) -> Chain:
+        """After a chart's upgrade, a pass counts only if the pods that earned it are the last ones."""
+        connection = self.connection
+        for tries_left in (2, 1, 0):
+            before = progress_of_rollout(connection.api) if self._rolling_out else []
+            self._engine = connection.new_engine()
+            chain = self._engine.run(connection.seconds)
+            if not self._rolling_out or chain.verdict != "qualified":
+                break
+            connection.install_error = await_rollout(connection.api, connection.seconds, ready=True)
+            if not connection.install_error and progress_of_rollout(connection.api) == before:
+                break
+            if not tries_left:
+                raise Inconclusive(
+                    "stack-unsettled", "The stack's pods keep being replaced.", "Run it again."
+                )
         return chain
 
     def _recorded(self, chain: Chain) -> Chain:

@@ -21,11 +21,12 @@ from aws.production import (
 )
 from gpuqual.provisioners.eks.aws import connect
 from gpuqual.provisioners.eks.blueprint import draw
+from gpuqual.provisioners.eks.fence import Fence
 from gpuqual.provisioners.eks.group_spec import group_differences, group_spec
 from gpuqual.provisioners.eks.pool_spec import pool_spec
 from support import ALL_PASSED, GPUQUAL, ROOT, blame, eventually, gpuqual, run_matrix, workload
 
-from gpuqual.kube.parse import dig
+from gpuqual.kube.parse import dig, parse_node
 from gpuqual.planning import plan
 from gpuqual.stacks import helm
 from gpuqual.stacks.releases import Release
@@ -40,6 +41,7 @@ THEIR_TEMPLATE = {
     "ImageId": catalog.VENDOR_S[0].id,
     "InstanceType": "g4dn.xlarge",
     "UserData": "#!/bin/sh\necho hunter2",
+    "CapacityReservationSpecification": {"CapacityReservationTarget": {"CapacityReservationId": "cr-0123"}},
     "BlockDeviceMappings": [
         {"DeviceName": "/dev/xvda", "Ebs": {"VolumeSize": 80, "DeleteOnTermination": False}}
     ],
@@ -143,6 +145,7 @@ def test_a_copy_keeps_its_source_s_settings_and_way_of_joining(account, tmp_path
         False,
         catalog.of_type("AL2023_x86_64_NVIDIA", "1.34").id,
     )
+    assert "CapacityReservationSpecification" not in custom.template
     assert "echo hunter2" in base64.b64decode(custom.template["UserData"]).decode()
 
 
@@ -165,7 +168,7 @@ def test_a_candidate_template_is_set_against_the_group_s_own(account, tmp_path):
         ("node_group: gpus", "not-found"),
         ("node_pool: gpus", "not-found"),
         ("launch_template: absent:1", "not-found"),
-        ("node_group: gpu\nimage_family: custom\nuser_data: join", "user-data-invalid"),
+        ("node_group: gpu\nimage_family: custom\nuser_data: join", "taints-have-no-place"),
     ],
 )
 def test_plan_checks_a_canary_against_its_cluster(account, tmp_path, text, cause):
@@ -195,11 +198,28 @@ def test_a_canary_qualifies_and_a_pending_production_pod_stays_off_it(account, t
     ) == ([], 1)
     assert "hunter2" not in (ran.results / "result.json").read_text()
 
-    # It was the cordon that kept it off.
-    account.api.patch(f"/api/v1/nodes/{node['name']}", {"spec": {"unschedulable": False}})
+    # What is kept has its taint back, and only the fence kept the pod off.
+    path = f"/api/v1/nodes/{node['name']}"
+    assert "gpuqual/canary" in [each["key"] for each in account.api.get(path)["spec"]["taints"]]
+    account.api.patch(path, {"spec": {"unschedulable": False, "taints": []}}, "merge-patch+json")
     eventually(lambda: dig(account.api.get(PENDING), "spec.nodeName") == node["name"])
     assert any("node group" in each for each in ran.result["kept"])
     assert gpuqual("cleanup", "--run", ran.result["run"], "--yes").code == 0
+
+
+def test_a_cordon_that_is_lifted_is_set_again_on_our_node_alone(account):
+    fence, nodes = Fence(account.api, "ours"), "/api/v1/nodes"
+    for name in ("canary", "theirs"):
+        fence.mend(
+            parse_node(account.api.create(nodes, {"metadata": {"name": name}})),
+            launched_by_us=name == "canary",
+        )
+    cordoned = {
+        each["metadata"]["name"]: dig(each, "spec.unschedulable", False) for each in account.api.items(nodes)
+    }
+    for name in cordoned:
+        account.api.delete(f"{nodes}/{name}")
+    assert cordoned == {"canary": True, "theirs": False}
 
 
 @pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGKILL])
@@ -246,7 +266,7 @@ include:
 def test_karpenter_with_no_capacity_is_inconclusive(account, tmp_path):
     with Karpenter(account, account.api).running() as karpenter:
         karpenter.has_capacity = False
-        ran = run_matrix(tmp_path, f"{CANARY}node_pool: gpu", "--yes")
+        ran = run_matrix(tmp_path, f"{CANARY}node_pool: gpu\ntimeout: 10", "--yes")
     assert (ran.code, ran.blame) == (3, (None, "ec2-no-capacity"))
 
 
@@ -254,7 +274,8 @@ def test_karpenter_with_no_capacity_is_inconclusive(account, tmp_path):
     "text",
     [
         "node_source: karpenter\ncapacity: cr-0123",
-        "node_source: karpenter\nimage: bottlerocket-nvidia\ncapacity: spot\nzones: us-west-1a\nnodes: 3",
+        "node_source: karpenter\nimage: bottlerocket-nvidia\ncapacity: spot\nzones: us-west-1a",
+        "node_source: karpenter\nlabels: {example.com/gpu: true}\nnodes: 3",
         "node_source: karpenter\nimage: ubuntu-22.04\ntaints: team=ml:NoExecute",
         "node_pool: stuck\nimage: al2023-nvidia@v20260601\ninstance_type: g4dn.2xlarge\nvolume_size: 200",
     ],

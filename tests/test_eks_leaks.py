@@ -252,3 +252,16 @@ def test_a_role_that_only_the_canary_keeps_mapped_is_never_unmapped(account, mat
     assert not any(each.startswith("i-") for each in state(account))
     add_group(account, "gpu", account.role, amiType="AL2023_x86_64_NVIDIA", instanceTypes=["g4dn.xlarge"])
     assert (clean_up(True, None, False, Search()), account.unmapped) == (0, [])
+
+
+def test_a_cluster_or_a_region_that_is_closed_to_us_stops_no_clean_up(account, matrix, capsys):
+    def closed(action, asked):
+        if action == "eks:ListNodegroups" and asked["name"] == NAME:
+            raise Refusal("AccessDeniedException", "injected")
+        if action == "ec2:DescribeLaunchTemplates" and len(account.called(action)) == 1:
+            raise Refusal("UnauthorizedOperation", "injected")
+
+    before, run = state(account), abandon(account, matrix(FRESH))
+    account.calls, account.before = [], closed
+    assert (clean_up(True, run, False, Search(("us-east-2", REGION))), state(account)) == (3, before)
+    assert "Not searched: us-east-2" in capsys.readouterr().err

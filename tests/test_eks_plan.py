@@ -9,6 +9,7 @@ import pytest
 from aws import catalog
 from aws.account import POLICY, Account
 from aws.wire import Refusal, model
+from gpuqual.provisioners.eks.tags import in_seconds
 from support import ROOT, gpuqual
 
 from gpuqual.errors import InputError
@@ -83,6 +84,10 @@ def user_data(text):
         (user_data("[settings.kernel]\nhunter2 = 1"), "user-data-invalid"),
         (user_data("kind: NodeConfig\nspec: [hunter2"), "user-data-invalid"),
         (
+            user_data("kind: NodeConfig\nspec: {kubelet: {config: {registerWithTaints: [a]}}}"),
+            "user-data-invalid",
+        ),
+        (
             user_data('MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary="a"\n\n--b\nhunter2'),
             "user-data-invalid",
         ),
@@ -143,6 +148,11 @@ def test_a_version_that_a_chart_does_not_list_is_a_warning(planned, text):
             "image: ubuntu-22.04\n" + user_data("#!/bin/sh\n/etc/eks/bootstrap.sh production"),
             "join the cluster production",
         ),
+        (
+            "image: ubuntu-22.04\n" + user_data("#!/bin/sh\n/etc/eks/bootstrap.sh $NAME"),
+            "Write @CLUSTER_NAME@",
+        ),
+        ("labels: {a b: c}", "is not a label"),
         ("fault: gpu-unhealthy", "no use for 'fault'"),
         ("node_group: gpu", "is for a canary"),
         ("image: al2023-nvida", "Did you mean 'al2023-nvidia'?"),
@@ -230,6 +240,16 @@ def test_credentials_that_fail_are_inconclusive(account, tmp_path):
     planned = gpuqual("plan", tmp_path / "m.yaml")
     ran = gpuqual("run", tmp_path / "m.yaml", results=tmp_path / "out")
     assert (planned.code, ran.code, ran.blame) == (3, 3, (None, "credentials-failed"))
+
+
+def test_credentials_in_the_environment_that_expire(account, tmp_path):
+    (tmp_path / "m.yaml").write_text("provisioner: eks")
+    soon, past = (
+        gpuqual("plan", tmp_path / "m.yaml", env={"AWS_CREDENTIAL_EXPIRATION": in_seconds(each)})
+        for each in (1800, -1)
+    )
+    assert (soon.code, "credentials-may-expire" in soon.out) == (0, True)
+    assert (past.code, "credentials-failed" in past.out) == (3, True)
 
 
 def test_the_policy_allows_every_call_in_the_code_and_little_else():

@@ -2,7 +2,8 @@
 
 import pytest
 from aws.boot import boot
-from gpuqual.provisioners.eks.user_data import Join, Unreadable, render, telltales
+from gpuqual.provisioners.eks.scripts import NoPlaceForTaints
+from gpuqual.provisioners.eks.user_data import Join, family_of, render, taints_in, telltales
 
 CLUSTER = {
     "name": "ours",
@@ -43,6 +44,13 @@ MIME = (
             ),
             [THEIRS],
         ),
+        ("al2", f"{BOOTSTRAP}  # not --register-with-taints=a=b:NoSchedule", []),
+        ("al2", BOOTSTRAP.replace("\n/etc", "\nsed -i s/a/b/ /etc/eks/bootstrap.sh\nsudo bash /etc"), []),
+        (
+            "al2023",
+            f"{NODE_CONFIG}{{flags: ['--register-with-taints={THEIRS} --node-labels=x=y']}}",
+            [THEIRS],
+        ),
         ("bottlerocket", "", []),
         ("bottlerocket", '[settings.kubernetes.node-taints]\nteam = ["ml:NoSchedule"]', [THEIRS]),
     ],
@@ -71,10 +79,15 @@ def test_a_custom_image_s_is_only_filled_in():
 
 
 @pytest.mark.parametrize(
-    ("family", "own"), [("custom", "join"), ("al2", f"{BOOTSTRAP} --kubelet-extra-args $ARGS")]
+    ("family", "own"),
+    [
+        ("custom", "join"),
+        ("al2", "#!/bin/sh\nretry /etc/eks/bootstrap.sh ours"),
+        ("al2", f"{BOOTSTRAP} --kubelet-extra-args $ARGS"),
+    ],
 )
 def test_a_canary_that_would_register_without_its_taint_is_refused(family, own):
-    with pytest.raises(Unreadable, match="@TAINTS@"):
+    with pytest.raises(NoPlaceForTaints):
         render(family, own, Join.of(CLUSTER), True, [FENCE])
 
 
@@ -82,3 +95,22 @@ def test_only_telltales_reach_the_evidence():
     assert telltales('TOKEN=hunter2 /etc/eks/bootstrap.sh hunter2\nlockdown = "integrity"') == (
         '/etc/eks/bootstrap.sh\nlockdown = "integrity"'
     )
+
+
+def test_a_label_is_not_taken_for_the_taint_of_the_same_key():
+    own = f"{BOOTSTRAP} --kubelet-extra-args '--node-labels=team=ml'"
+    assert boot("al2", render("al2", own, Join.of(CLUSTER), True, [THEIRS]), CLUSTER, False).taints == [
+        THEIRS
+    ]
+
+
+@pytest.mark.parametrize(
+    ("own", "family"),
+    [
+        (f"{NODE_CONFIG}{{config: {{registerWithTaints: [{AS_CONFIG}]}}}}", "al2023"),
+        (f"{BOOTSTRAP} --kubelet-extra-args --register-with-taints={THEIRS}", "al2"),
+        ('settings.kubernetes.node-taints.team = ["ml:NoSchedule"]', "bottlerocket"),
+    ],
+)
+def test_user_data_tells_its_family_and_its_taints(own, family):
+    assert (family_of(own), [each.partition("=")[0] for each in taints_in(family, own)]) == (family, ["team"])

@@ -74,6 +74,12 @@ def test_a_nodeclaim_that_goes_before_it_joins_has_failed_and_not_vanished():
     ]
 
 
+def test_a_machine_that_died_unjoined_is_not_made_good_by_its_replacement():
+    fleet = Fleet((*OURS.instances, Instance("i-0", lost=True)))
+    found = Roster(wanted()).update(state_of(of_instance(node())), fleet)
+    assert [(each.name, each.vanished) for each in found.values()] == [("a", False), ("i-0", True)]
+
+
 def test_only_our_own_cordon_is_tolerated():
     cordoned = of_instance(node(cordoned=True, taints=[CORDON]))
     (request,) = judged(cordoned, fenced=True).launch

@@ -37,7 +37,14 @@ class Roster:
         found = dict(sorted((found | self._seen).items()))
         joined = {each.instance for each in found.values()}
         unjoined = [each.id for each in fleet.instances if each.id not in joined]
-        return _with_facts(with_placeholders(self._wanted, found, unjoined), fleet)
+        found = with_placeholders(self._wanted, found, unjoined)
+        # A machine that died before it joined is not made good by its replacement.
+        found |= {
+            each.id: Expectation(each.id, "the cell", gpus=self._wanted.gpus, vanished=True, instance=each.id)
+            for each in fleet.instances
+            if each.lost and each.id in unjoined and each.id not in found
+        }
+        return _with_facts(found, fleet)
 
     def _find(self, state: ClusterState, fleet: Fleet) -> dict[str, Expectation]:
         ids = {each.id for each in fleet.instances}

@@ -1,11 +1,12 @@
 """`cleanup`: what dead runs journalled on this machine, and what any run tagged in a cloud."""
 
+import sys
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from gpuqual.errors import InputError
+from gpuqual.errors import Inconclusive, InputError
 from gpuqual.journal import dead_runs, is_live
 from gpuqual.provisioning import Cloud, Found, Search, load_provisioner, provisioner_names
 from gpuqual.redact import redact
@@ -17,6 +18,7 @@ from gpuqual.signals import undisturbed
 class _Count:
     found: int = 0
     remaining: int = 0
+    unsearched: int = 0
 
     def list(self, run: str, what: str) -> None:
         self.found += 1
@@ -37,12 +39,12 @@ def clean_up(remove: bool, run: str | None, expired: bool, search: Search) -> in
     if expired or search.regions or search.profile or (run and not journalled):
         _from_tags(remove, run, expired, search, count)
     if not count.found:
-        print("Nothing is left behind.")
+        print("Nothing was found." if count.unsearched else "Nothing is left behind.")
     elif remove:
         print(f"Removed {count.found - count.remaining} of {count.found}.")
     else:
         print("With --yes, these are removed.")
-    return 3 if count.remaining else 0
+    return 3 if count.remaining or count.unsearched else 0
 
 
 def _from_journals(remove: bool, only: str | None, expired: bool, count: _Count) -> bool:
@@ -63,7 +65,7 @@ def _from_journals(remove: bool, only: str | None, expired: bool, count: _Count)
 def _from_tags(remove: bool, only: str | None, expired: bool, search: Search, count: _Count) -> None:
     for name in sorted(provisioner_names()):
         provisioner = load_provisioner(name)
-        found = list(provisioner.find(search)) if isinstance(provisioner, Cloud) else []
+        found = _search(provisioner, search, count) if isinstance(provisioner, Cloud) else []
         for thing in _unspared([each for each in found if only in (None, each.run)], expired):
             count.list(thing.run, thing.description)
             if remove:
@@ -72,6 +74,19 @@ def _from_tags(remove: bool, only: str | None, expired: bool, search: Search, co
                         provisioner.remove(thing.data)
                     except Exception as error:  # the rest must still go
                         count.fail(thing.run, f"{thing.description}: {error}")
+
+
+def _search(cloud: Cloud, search: Search, count: _Count) -> list[Found]:
+    """A region that can't be searched whole is left alone: what went unseen may show a run alive."""
+    found: list[Found] = []
+    one_at_a_time: list[tuple[str, ...]] = [(region,) for region in search.regions]
+    for regions in one_at_a_time or [()]:
+        try:
+            found += list(cloud.find(replace(search, regions=regions)))
+        except Inconclusive as error:
+            count.unsearched += 1
+            print(redact(f"Not searched: {' '.join(regions)} {error}"), file=sys.stderr)
+    return found
 
 
 def _unspared(found: list[Found], only_expired: bool) -> Iterator[Found]:

@@ -87,7 +87,7 @@ class View:
             return "reserved"
         if self.claim and taint.key in self.claim.startup_taints:
             return "startup"
-        if kind == "reserved" and self.wanted.owned:
+        if kind == "reserved" and self.wanted.owned and not self.wanted.fenced:
             asked_for = {Taint.parse(each).key for each in self.wanted.taints} | {
                 "nvidia.com/gpu",
                 "amd.com/gpu",

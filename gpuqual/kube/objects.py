@@ -220,6 +220,7 @@ class Instance:
     id: str  # the end of its node's provider id
     facts: Mapping[str, str] = field(default_factory=dict)
     texts: Mapping[str, str] = field(default_factory=dict)  # such as its console output, by file name
+    lost: bool = False  # it has been terminated
 
 
 @dataclass(frozen=True, slots=True)

@@ -73,6 +73,8 @@ class Cell(BaseModel):
     """Seconds for the chain. 90s, 10m and 1h work too."""
     taints: Annotated[tuple[Taint, ...], OneOrMore, shown_as("array", "string")] = ()
     """Taints for the GPU nodes, each as key=value:Effect."""
+    labels: Annotated[dict[str, str], shown_as("object")] | None = None
+    """Labels for a cloud's GPU nodes, such as those that your device plugin selects."""
     runtime_class: ObjectName | None = None
     """The RuntimeClass that GPU pods use."""
     workload: Workload | None = None

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 
 from gpuqual.kube.api import Api
+from gpuqual.kube.objects import Json
 from gpuqual.kube.parse import component_of, dig
 
 _COUNTS = {
@@ -17,9 +18,9 @@ _COUNTS = {
 
 
 def await_rollout(api: Api, seconds: float, ready: bool) -> str:
-    """Until every pod is of the new version and, with `ready`, works. Returns what is still behind."""
-    # An operator changes its DaemonSets only some time after its own pod has been replaced.
-    quiet = 0 if ready else min(seconds / 20, 60)
+    """Until new operators run, and other pods are new and, with `ready`, work. Returns what is behind."""
+    # An operator changes its DaemonSets only some time after its own pod has started.
+    quiet = 0 if ready else min(seconds / 20, 90)
     began = last_behind = time.monotonic()
     while True:
         behind, now = next(_behind(api, ready), ""), time.monotonic()
@@ -29,13 +30,26 @@ def await_rollout(api: Api, seconds: float, ready: bool) -> str:
         time.sleep(min(max(seconds / 200, 0.2), 5))
 
 
-def _behind(api: Api, ready: bool) -> Iterator[str]:
-    for kind, paths in _COUNTS.items():
+def progress_of_rollout(api: Api) -> list[object]:
+    """It differs if any of the stack's pods has been replaced meanwhile."""
+    return [
+        (raw["metadata"]["uid"], raw["metadata"]["generation"], dig(raw, _COUNTS[kind][1], 0))
+        for kind, raw in _workloads(api)
+    ]
+
+
+def _workloads(api: Api) -> Iterator[tuple[str, Json]]:
+    for kind in _COUNTS:
         for raw in api.items(f"/apis/apps/v1/{kind}"):
+            if component_of(raw["metadata"]["name"], dig(raw, "spec.template.spec", {})):
+                yield kind, raw
+
+
+def _behind(api: Api, ready: bool) -> Iterator[str]:
+    for kind, raw in _workloads(api):
+        wanted, updated, available = (dig(raw, path, 0) for path in _COUNTS[kind])
+        seen = dig(raw, "status.observedGeneration", 0) >= raw["metadata"]["generation"]
+        works = available >= wanted and dig(raw, "status.replicas", 0) <= updated
+        if not seen or updated < wanted or (not works and (ready or kind == "deployments")):
             name = raw["metadata"]["name"]
-            wanted, updated, available = (dig(raw, path, 0) for path in paths)
-            seen = dig(raw, "status.observedGeneration", 0) >= raw["metadata"]["generation"]
-            old_remain = dig(raw, "status.replicas", 0) > updated
-            done = seen and updated >= wanted and not (ready and (available < wanted or old_remain))
-            if not done and component_of(name, dig(raw, "spec.template.spec", {})):
-                yield f"{name} did not roll out: {updated} of {wanted} pods are new, and {available} work"
+            yield f"{name} did not roll out: {updated} of {wanted} pods are new, and {available} work"

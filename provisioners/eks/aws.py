@@ -169,7 +169,7 @@ class Aws:
             raise AwsError(action, type(error).__name__, str(error), 0) from None
         except (exceptions.ParamValidationError, exceptions.InvalidRegionError) as error:
             raise InputError(f"{action}: {' '.join(str(error).split())}") from None
-        except exceptions.BotoCoreError as error:
+        except (exceptions.BotoCoreError, RuntimeError) as error:  # the last, for what has expired
             cause, fix = _TROUBLES["credentials"]
             raise Inconclusive(cause, f"AWS credentials could not be had: {error}.", fix) from None
         self._has_answered = True

@@ -8,9 +8,9 @@ from gpuqual.kube.objects import Json
 from gpuqual.kube.parse import dig
 from gpuqual.matrix.cell import Cell
 
-from . import images, inventory
+from . import images, inventory, user_data
 from .aws import Aws, filters
-from .choices import is_ami_id, stated_family, uses_karpenter
+from .choices import is_ami_id, stated_family
 from .facts import aliases, known
 from .images import Image
 from .source import Source, read_source
@@ -46,7 +46,9 @@ class Blueprint:
     @property
     def family(self) -> str:
         by_name = self.image.family if self.image else ""
-        return stated_family(self.cell) or (by_name != "custom" and by_name) or self.source.family or "custom"
+        signs = (stated_family(self.cell), by_name, self.source.family)
+        told = next((each for each in signs[1:] if each not in ("", "custom")), "")
+        return signs[0] or told or user_data.family_of(self.own_user_data) or "custom"
 
     @property
     def own_user_data(self) -> str:
@@ -63,6 +65,12 @@ class Blueprint:
         """The device that holds images and pods."""
         usual: str = known()["families"][self.family]["volume"]
         return self.image.root or usual if self.image and self.family != "bottlerocket" else usual
+
+    @property
+    def usual_volume_size(self) -> int:
+        return int(
+            max([known()["defaults"]["volume_size"], *(self.image.volumes.values() if self.image else ())])
+        )
 
     @property
     def zones(self) -> list[str]:
@@ -146,10 +154,18 @@ def _reservation(aws: Aws, capacity: str) -> Json:
     raise InputError(f"there is no capacity reservation {capacity} in {aws.region}.")
 
 
+def _where_nodes_are(aws: Aws, cluster: str) -> list[str]:
+    names = aws.items("eks:ListNodegroups", "nodegroups", clusterName=cluster)
+    groups = [inventory.node_group(aws, cluster, name) for name in names if not name.startswith("gpuqual-")]
+    return sorted({subnet for group in groups for subnet in group.get("subnets", [])})
+
+
 def _subnets(aws: Aws, cell: Cell, cluster: Json, source: Source) -> dict[str, list[str]]:
-    if uses_karpenter(cell) and source.pool and not cell.subnets:
-        return {}  # the copied EC2NodeClass selects them
-    ids = list(cell.subnets) or source.group.get("subnets") or cluster["resourcesVpcConfig"]["subnetIds"]
+    if source.network and not cell.subnets:
+        return {}  # an EC2NodeClass's terms select them
+    ids = list(cell.subnets) or source.group.get("subnets") or _where_nodes_are(aws, cluster["name"])
+    if not ids:  # the control plane's own are often too small, and have no way out
+        raise InputError(f"{cluster['name']} has no node group to take subnets from. Give 'subnets'.")
     by_zone: dict[str, list[str]] = {}
     for subnet in aws.items("ec2:DescribeSubnets", "Subnets", SubnetIds=ids):
         by_zone.setdefault(subnet["AvailabilityZone"], []).append(subnet["SubnetId"])

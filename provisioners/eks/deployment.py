@@ -20,9 +20,11 @@ from .launch import Launch
 from .ledger import Ledger
 from .node_group import NodeGroup, launch_group
 from .node_pool import launch_pool
+from .scripts import NoPlaceForTaints
 from .user_data import Unreadable
 
 _FENCED = "The canary's nodes were judged under a cordon, which gpuqual set to keep other pods off them."
+_BARE = "The canary has none of your labels. If your GPU stack selects nodes by one, give 'labels'."
 
 
 class Deployment(ExitStack):
@@ -30,7 +32,7 @@ class Deployment(ExitStack):
 
     keys = frozenset(
         {"kubernetes", "image", "image_family", "image_owner", "image_has", "user_data", "volume_size"}
-        | {"instance_type", "capacity", "zones", "nodes", "gpus", "taints"}
+        | {"instance_type", "capacity", "zones", "nodes", "gpus", "taints", "labels"}
     )
 
     def __init__(self, cell: Cell, workspace: Workspace, helm: Path | None) -> None:
@@ -90,6 +92,8 @@ class Deployment(ExitStack):
             return launch_group(self._ledger, self._api, self._placed(plan), self._role)
         except Unreadable as error:  # likewise
             raise InputError(f"the user data can't be used: {error}.") from None
+        except NoPlaceForTaints:
+            raise InputError(" ".join(NoPlaceForTaints.SAID)) from None
 
     def _canary_s_role(self, plan: Blueprint) -> str:
         """The user's only where a managed group of theirs keeps it mapped when ours goes."""
@@ -104,6 +108,7 @@ class Deployment(ExitStack):
         plan, fresh = self._launch.plan, self._fresh
         facts = {"cluster": plan.cluster["name"], "region": self._aws.region}
         facts |= {"image": plan.image.id, "image_name": plan.image.name} if plan.image else {}
+        labelled = plan.cell.labels or plan.source.group or plan.source.pool
         return Provisioned(
             self._kubeconfig,
             owned=bool(fresh),
@@ -111,7 +116,7 @@ class Deployment(ExitStack):
             helm=self._helm,
             shared=fresh.folder if fresh and fresh.is_shared else None,
             upgrader=self if fresh else None,
-            notes=() if fresh else (_FENCED,),
+            notes=() if fresh else (_FENCED, *[_BARE] * (not labelled)),
             facts=facts,
             differences=self._launch.differences,
         )

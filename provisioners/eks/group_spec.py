@@ -14,7 +14,6 @@ from . import tags, user_data
 from .blueprint import Blueprint
 from .choices import FENCE, copies
 from .differences import differences
-from .facts import known
 
 _COPIED = ("amiType", "releaseVersion", "version", "instanceTypes", "capacityType", "nodeRole", "subnets")
 _COPIED_TOO = ("scalingConfig", "labels", "taints", "tags")
@@ -38,7 +37,7 @@ class GroupSpec:
 
     def can_become(self, other: "GroupSpec") -> bool:
         """Whether UpdateNodegroupVersion can make the change. Any other needs a new group."""
-        fixed = ("amiType", "instanceTypes", "capacityType", "scalingConfig", "taints", "subnets")
+        fixed = ("amiType", "instanceTypes", "capacityType", "scalingConfig", "taints", "labels", "subnets")
         return all(self.settings.get(key) == other.settings.get(key) for key in fixed)
 
 
@@ -53,7 +52,7 @@ def group_spec(
         "nodeRole": role,
         "subnets": subnets,
         "scalingConfig": dict.fromkeys(("minSize", "maxSize", "desiredSize"), plan.count),
-        "labels": group.get("labels") or {},
+        "labels": (group.get("labels") or {}) | (plan.cell.labels or {}),
         "taints": [_for_eks(Taint.parse(each)) for each in taints],
         "tags": tags.copied(group.get("tags") or {}) | dict(our_tags),
     }
@@ -77,7 +76,7 @@ def group_spec(
     template["TagSpecifications"] = _tag_specifications(template, our_tags)
     if not copies(plan.cell):
         template["MetadataOptions"] = {"HttpTokens": "required", "HttpPutResponseHopLimit": 2}
-    return GroupSpec(settings, template, taints, text)
+    return GroupSpec(settings, template, (*taints, *user_data.taints_in(plan.family, text)), text)
 
 
 def group_differences(plan: Blueprint, spec: GroupSpec) -> tuple[Change, ...]:
@@ -119,11 +118,10 @@ def _for_eks(taint: Taint) -> Json:
 
 
 def _set_capacity(plan: Blueprint, settings: Json, template: Json) -> None:
-    kind = plan.source.group.get("capacityType") or "ON_DEMAND"
-    if plan.cell.capacity:
-        template.pop("InstanceMarketOptions", None)
-        template.pop("CapacityReservationSpecification", None)
-        kind = "SPOT" if plan.capacity == "spot" else "ON_DEMAND"
+    # A reservation is production's room to grow, so a copy uses one only if the cell names it.
+    template.pop("InstanceMarketOptions", None)
+    template.pop("CapacityReservationSpecification", None)
+    kind = "SPOT" if plan.capacity == "spot" else "ON_DEMAND"
     if plan.reservation:
         target = {"CapacityReservationId": plan.capacity}
         template["CapacityReservationSpecification"] = {"CapacityReservationTarget": target}
@@ -138,11 +136,7 @@ def _set_capacity(plan: Blueprint, settings: Json, template: Json) -> None:
 
 def _set_devices(plan: Blueprint, template: Json) -> None:
     mappings = {each["DeviceName"]: each for each in template.get("BlockDeviceMappings", [])}
-    usual = (
-        None
-        if copies(plan.cell)
-        else max(known()["defaults"]["volume_size"], *(plan.image.volumes.values() if plan.image else ()), 0)
-    )
+    usual = None if copies(plan.cell) else plan.usual_volume_size
     # A group with no template has its size as diskSize, which is refused beside one.
     inherited = plan.source.group.get("diskSize") if plan.volume not in mappings else None
     if size := plan.cell.volume_size or inherited or usual:

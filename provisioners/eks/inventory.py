@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gpuqual.kube.objects import Json
 
 from . import tags
-from .aws import Aws, filters
+from .aws import Aws, AwsError, filters
 
 LIVING = ["pending", "running", "shutting-down", "stopping", "stopped"]
 NETWORK = {
@@ -63,9 +63,19 @@ def clusters(aws: Aws, start: str = _OURS) -> Iterator[Json]:
 
 def node_groups(aws: Aws, start: str = _OURS) -> Iterator[Json]:
     for cluster_name in aws.items("eks:ListClusters", "clusters"):
-        for name in aws.items("eks:ListNodegroups", "nodegroups", clusterName=cluster_name):
+        for name in _node_groups_in_reach(aws, cluster_name):
             if name.startswith(start) and tags.run_of(name, found := node_group(aws, cluster_name, name)):
                 yield found
+
+
+def _node_groups_in_reach(aws: Aws, cluster_name: str) -> list[str]:
+    """Somebody's cluster that is closed to us must not stop a clean-up."""
+    try:
+        return aws.items("eks:ListNodegroups", "nodegroups", clusterName=cluster_name)
+    except AwsError as error:
+        if error.says("denied") and not cluster_name.startswith(_OURS):
+            return []
+        raise
 
 
 def role(aws: Aws, name: str) -> Json:

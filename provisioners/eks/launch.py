@@ -1,5 +1,6 @@
 """What node groups and NodePools share: awaiting a launch, and telling its trouble from the candidate's."""
 
+import time
 from contextlib import ExitStack
 
 from gpuqual.diagnosis.components import telling_lines
@@ -22,6 +23,7 @@ class Launch(ExitStack):
 
     taints: tuple[str, ...] = ()
     differences: tuple[Change, ...] = ()
+    patience = 0.0  # seconds, with trouble that may pass
 
     def __init__(self, ledger: Ledger, api: Api, plan: Blueprint) -> None:
         super().__init__()
@@ -49,13 +51,14 @@ class Launch(ExitStack):
 
     def await_launch(self) -> None:
         """A launch that the candidate dooms is left for the chain to judge. Other trouble is raised."""
+        began = time.monotonic()
 
         def has_ended() -> bool:
             fleet = self.keeper.refresh()
-            launched = len(self.keeper.alive) >= self.plan.count
-            return launched or fleet.given_up or bool(fleet.texts and self.keeper.explanation())
+            clue = self.keeper.explanation() if fleet.texts else None
+            hopeless = clue and (not clue.patience or time.monotonic() - began >= self.patience)
+            return len(self.keeper.alive) >= self.plan.count or fleet.given_up or bool(hopeless)
 
-        self.enter_context(self.keeper)
         try:
             poll(has_ended, LAUNCH_SECONDS, "the machines have not been launched")
         except Inconclusive as error:

@@ -28,7 +28,7 @@ def token(aws: Aws, cluster: str) -> str:
         credentials = aws.session.get_credentials()
         frozen = credentials and credentials.get_frozen_credentials()
         SigV4QueryAuth(frozen, "sts", aws.region, expires=60).add_auth(request)  # type: ignore[arg-type]
-    except (BotoCoreError, ClientError) as error:
+    except (BotoCoreError, ClientError, RuntimeError) as error:
         raise Inconclusive("credentials-failed", f"AWS credentials could not be had: {error}.") from None
     return "k8s-aws-v1." + base64.urlsafe_b64encode(str(request.url).encode()).decode().rstrip("=")
 

@@ -1,32 +1,54 @@
 """What AWS shows to be wrong with a cell. It creates nothing."""
 
+import os
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
-from gpuqual.kube.parse import dig
+from gpuqual.kube.parse import dig, timestamp
 from gpuqual.provisioning import Finding
 
 from . import quota, review, user_data
 from .aws import Aws
 from .blueprint import Blueprint
 from .choices import uses_karpenter
+from .costs import costs
 from .group_spec import group_spec
 from .pool_spec import pool_spec
 from .removal import role_is_anchored
+from .scripts import NoPlaceForTaints
 
 # In place of a cluster that is yet to be made, and about as long to spell.
 _SOME_CLUSTER = {"name": "x" * 32, "endpoint": "x" * 80, "certificateAuthority": {"data": "x" * 1500}}
 
 
 def look_up(aws: Aws, plan: Blueprint) -> list[Finding]:
-    findings = [*_of_the_cluster(aws, plan), *_of_the_machine(aws, plan), *_of_the_image(aws, plan)]
+    findings = [
+        *_of_the_credentials(plan),
+        *_of_the_cluster(aws, plan),
+        *_of_the_machine(aws, plan),
+        *_of_the_image(aws, plan),
+    ]
     try:
         findings += review.user_data_findings(plan.cell, plan.family, plan.own_user_data)
         if all(each.severity != "error" for each in findings):
             findings += _of_the_whole(plan)
     except user_data.Unreadable as error:
         findings.append(review.unreadable(error))
+    except NoPlaceForTaints:
+        findings.append(Finding("user_data", "taints-have-no-place", *NoPlaceForTaints.SAID))
     return findings
+
+
+def _of_the_credentials(plan: Blueprint) -> Iterator[Finding]:
+    """Those in the environment can't be renewed, and teardown needs them."""
+    with suppress(ValueError):
+        left = timestamp(os.environ.get("AWS_CREDENTIAL_EXPIRATION")) - time.time()
+        if 0 < left < 3600 * max(each.hours for each in costs(plan.cell, "")) and not plan.cell.profile:
+            summary = f"the credentials expire in {left / 60:.0f} minutes, and the cell may take longer."
+            fix = "Use a profile, which renews them. Or run `gpuqual cleanup --yes` afterwards."
+            yield Finding("profile", "credentials-may-expire", summary, fix, "warning")
 
 
 def _of_the_cluster(aws: Aws, plan: Blueprint) -> Iterator[Finding]:

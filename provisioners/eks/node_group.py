@@ -1,5 +1,6 @@
 """Launches a cell's machines as a managed node group, with a launch template of its own, and updates them."""
 
+import re
 from contextlib import suppress
 
 from gpuqual.diagnosis.clue import Patience
@@ -36,12 +37,18 @@ class NodeGroup(Launch):
         ledger.record(self.name, "launch template", self.name)
         ledger.record(self.name, "instances", self.name)
         ledger.record(self.name, "node group", self.name, self.cluster)
+        self.enter_context(self.keeper)
         try:
             create_template(ledger, self.name, spec.template)
             template = {"name": self.name, "version": "1"}
             self.aws.create("eks:CreateNodegroup", **self._which, **spec.settings, launchTemplate=template)
         except AwsError as error:
-            if error.cause != "aws-error" or error.may_have_got_through:
+            # A release that SSM has and EKS doesn't know yet says nothing of the image.
+            if (
+                error.cause != "aws-error"
+                or error.may_have_got_through
+                or re.search("(?i)release ?version", error.message)
+            ):
                 raise
             self._said_by_eks, self.given_up = error.summary, True
         self.await_launch()
@@ -107,7 +114,7 @@ class NodeGroup(Launch):
 
     def _is_doomed(self) -> bool:
         clue = self.keeper.explanation()
-        return bool(clue and clue.patience == Patience.NONE)
+        return bool(clue and clue.link == "node" and clue.patience == Patience.NONE)
 
     def _failed_activities(self, scaling_group: str) -> list[str]:
         found = self.aws.find(

@@ -5,7 +5,8 @@ import time
 from gpuqual.errors import Inconclusive
 from gpuqual.kube.api import Api, ApiError
 from gpuqual.kube.objects import Json
-from gpuqual.kube.parse import dig
+from gpuqual.kube.parse import dig, parse_daemonset
+from gpuqual.stacks.releases import uses_dra
 
 from . import tags, user_data
 from .blueprint import Blueprint
@@ -24,8 +25,12 @@ class NodePool(Launch):
         super().__init__(ledger, api, plan)
         self._spec = pool_spec(plan, self.name, ledger.tags(self.name), identity)
         self.taints, self.differences = self._spec.taints, pool_differences(plan, self._spec)
-        self.keeper.user_data = user_data.telltales(self._spec.node_class.get("userData", ""))
-        self._jobs = f"/apis/batch/v1/namespaces/{plan.cell.namespace or 'default'}/jobs"
+        text = self._spec.node_class.get("userData", "")
+        self.taints += tuple(user_data.taints_in(plan.family, text))
+        self.keeper.user_data = user_data.telltales(text)
+        self.patience = min(_CLAIM_SECONDS, (plan.cell.timeout or 0) / 10)  # it tries other offerings
+        self._namespace = plan.cell.namespace or "default"
+        self._jobs = f"/apis/batch/v1/namespaces/{self._namespace}/jobs"
         self._triggered = 0.0
         self._last_claims = ""
 
@@ -37,10 +42,11 @@ class NodePool(Launch):
         ledger.record(name, "NodePool", name, self.cluster)
         # Never launched from. It costs nothing, and lets `cleanup` find the NodePool by tag.
         create_template(ledger, name, {"EbsOptimized": True}, {tags.CLUSTER: self.cluster})
+        self.enter_context(self.keeper)
         node_class, pool = self._spec.objects()
         self._create(NODE_CLASSES, node_class)
         self._create(NODE_POOLS, pool)
-        self._create(self._jobs, trigger(self.plan, self._spec, LAUNCH_SECONDS))
+        self._create(self._jobs, trigger(self.plan, self._spec, LAUNCH_SECONDS, self._resource()))
         self._triggered = time.monotonic()
         try:
             self.await_launch()
@@ -49,13 +55,18 @@ class NodePool(Launch):
             self.api.delete(f"{self._jobs}/{name}")
 
     def account(self, alive: int) -> Account:
+        if not self._triggered and not self._last_claims and not alive:
+            return Account(given_up=self.given_up, texts=self.keeper.fleet.texts)
         claims = list(self.api.items(NODE_CLAIMS, labelSelector=f"karpenter.sh/nodepool={self.name}"))
         self._last_claims = _unmet(claims) if claims else self._last_claims
         texts = {"nodeclaims.txt": self._last_claims}
         if self._triggered and alive < self.plan.count:
             made = [self.api.get(f"{kind}/{self.name}") for kind in (NODE_CLASSES, NODE_POOLS)]
             texts |= {"nodepool.txt": _unmet(made), "events.txt": "\n".join(self._warnings("NodeClaim"))}
-            if not self._last_claims and time.monotonic() - self._triggered > _CLAIM_SECONDS:
+            if (
+                not (self._last_claims or texts["events.txt"])
+                and time.monotonic() - self._triggered > _CLAIM_SECONDS
+            ):
                 # These give every pool's reason, so they are evidence, and can blame nothing.
                 said = [*texts["nodepool.txt"].splitlines(), *self._warnings("Pod")]
                 fix = "See that Karpenter runs, and that the pool allows an instance type with GPUs."
@@ -64,8 +75,18 @@ class NodePool(Launch):
         ended = bool(self._last_claims) and not self._triggered and len(claims) < self.plan.count
         return Account({name: text for name, text in texts.items() if text}, self.given_up or ended)
 
+    def _resource(self) -> str:
+        """Nothing where GPUs go by another name, as under DRA or MIG: the claim would wait for ever."""
+        cell, machine = self.plan.cell, self.plan.instance_type
+        plain = f"{machine.vendor if machine else cell.gpu_vendor}.com/gpu"
+        offered = {name for node in self.keeper.nodes() for name, count in node.capacity.items() if count}
+        daemonsets = filter(None, map(parse_daemonset, self.api.items("/apis/apps/v1/daemonsets")))
+        by_claim = uses_dra(cell) or any(each.component.role == "dra" for each in daemonsets)
+        return "" if by_claim or cell.sharing == "mig" or offered - {plain} else plain
+
     def _warnings(self, kind: str) -> list[str]:
-        events = self.api.items("/api/v1/events", fieldSelector=f"type=Warning,involvedObject.kind={kind}")
+        path = f"/api/v1/namespaces/{self._namespace if kind == 'Pod' else 'default'}/events"
+        events = self.api.items(path, fieldSelector=f"type=Warning,involvedObject.kind={kind}")
         ours = [each for each in events if dig(each, "involvedObject.name").startswith(self.name)]
         return list(dict.fromkeys(f"{each.get('reason')}: {each.get('message')}" for each in ours))
 

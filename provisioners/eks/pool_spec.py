@@ -10,7 +10,7 @@ from gpuqual.kube.objects import Json, Taint
 from gpuqual.kube.parse import dig
 from gpuqual.probe.images import probe_image
 from gpuqual.results.model import Change
-from gpuqual.stacks.releases import merged, uses_dra
+from gpuqual.stacks.releases import at, merged
 
 from . import tags, user_data
 from .blueprint import Blueprint
@@ -20,6 +20,7 @@ from .facts import known
 from .removal import POOL_LABEL
 
 _UNREGISTERED = "karpenter.sh/unregistered=:NoExecute"  # Karpenter takes it off once it has set the others
+_NOT_COPIED = ("role", "instanceProfile", "capacityReservationSelectorTerms")
 _CAPACITY, _ZONE = "karpenter.sh/capacity-type", "topology.kubernetes.io/zone"
 
 
@@ -55,17 +56,11 @@ def pool_spec(plan: Blueprint, name: str, our_tags: Mapping[str, str], identity:
     spec = PoolSpec(name, pool, _node_class(plan, our_tags, identity))
     node_class = spec.node_class
     joins_itself = node_class.get("amiFamily") == "Custom"
-    if plan.cell.user_data is not None or not plan.source.pool:
-        taints = (_UNREGISTERED, *spec.taints) if joins_itself else ()
+    taints = (_UNREGISTERED, *spec.taints) if joins_itself else ()
+    is_ready = _UNREGISTERED.partition("=")[0] in plan.own_user_data or not joins_itself
+    if not (plan.source.pool and plan.cell.user_data is None and is_ready):
         join = user_data.Join.of(plan.cluster)
         node_class["userData"] = user_data.render(plan.family, plan.own_user_data, join, joins_itself, taints)
-    elif (
-        joins_itself and _UNREGISTERED.partition("=")[0] not in plan.own_user_data
-    ):  # or it would register bare
-        taints = (_UNREGISTERED, *spec.taints)
-        node_class["userData"] = user_data.render(
-            plan.family, plan.own_user_data, user_data.Join.of(plan.cluster), True, taints
-        )
     return spec
 
 
@@ -78,8 +73,8 @@ def pool_differences(plan: Blueprint, spec: PoolSpec) -> tuple[Change, ...]:
     )
 
 
-def trigger(plan: Blueprint, spec: PoolSpec, seconds: int) -> Json:
-    """A pending pod for each machine. Under DRA it asks for no GPU, since Karpenter ignores claims."""
+def trigger(plan: Blueprint, spec: PoolSpec, seconds: int, resource: str) -> Json:
+    """A pending pod for each machine. Karpenter waits for the resource that it asks for, if any."""
     cell, label = plan.cell, {POOL_LABEL: spec.name}
     apart = {"labelSelector": {"matchLabels": label}, "topologyKey": "kubernetes.io/hostname"}
     job: Json = parse_yaml(manifest("eks/trigger.yaml").read_text())
@@ -88,9 +83,7 @@ def trigger(plan: Blueprint, spec: PoolSpec, seconds: int) -> Json:
     pod["tolerations"] = [{"key": Taint.parse(each).key, "operator": "Exists"} for each in spec.taints]
     pod["affinity"] = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}}
     pod["containers"][0]["image"] = cell.probe_image or probe_image("nvidia", cell.registry_mirror)
-    if not uses_dra(cell):
-        vendor = plan.instance_type.vendor if plan.instance_type else cell.gpu_vendor
-        pod["containers"][0]["resources"]["limits"][f"{vendor}.com/gpu"] = 1
+    pod["containers"][0]["resources"]["limits"] |= {resource: 1} if resource else {}
     counts = {"parallelism": plan.count, "completions": plan.count, "activeDeadlineSeconds": seconds}
     return merged(
         job,
@@ -104,6 +97,7 @@ def trigger(plan: Blueprint, spec: PoolSpec, seconds: int) -> Json:
 def _pool(plan: Blueprint, name: str) -> Json:
     cell, theirs = plan.cell, copy.deepcopy(dig(plan.source.pool, "template", {}))
     pool = merged({"template": theirs}, parse_yaml(manifest("eks/node-pool.yaml").read_text()))
+    pool = merged(pool, at("template.metadata.labels", cell.labels) if cell.labels else {})
     spec = pool["template"]["spec"]
     spec["nodeClassRef"]["name"] = name
     # With the private taint, Karpenter launches from this pool for no pod but ours.
@@ -113,9 +107,10 @@ def _pool(plan: Blueprint, name: str) -> Json:
         {(each["key"], each["effect"]): each for each in [*spec.get("taints", []), *ours]}.values()
     )
     capacity = "reserved" if plan.reservation else plan.capacity
+    only_reserved = any(each.get("values") == ["reserved"] for each in spec.get("requirements", []))
     required = {
         INSTANCE_TYPE_LABEL: [plan.asked_type] if plan.asked_type else [],
-        _CAPACITY: [capacity] if cell.capacity or not theirs else [],
+        _CAPACITY: [capacity] if cell.capacity or not theirs or only_reserved else [],
         _ZONE: list(cell.zones),
     }
     replaced = tuple(key for key, values in required.items() if values)
@@ -130,13 +125,20 @@ def _pool(plan: Blueprint, name: str) -> Json:
     if machine := plan.instance_type:  # older releases ignore `nodes`
         pool["limits"] |= {"cpu": plan.count * machine.vcpus}
     else:
+        spec["requirements"].append(
+            {"key": "karpenter.k8s.aws/instance-gpu-count", "operator": "Gt", "values": ["0"]}
+        )
         pool["limits"] |= {f"{cell.gpu_vendor}.com/gpu": plan.count * (cell.gpus or 8)}
     return pool
 
 
 def _node_class(plan: Blueprint, our_tags: Mapping[str, str], identity: Json) -> Json:
     theirs = copy.deepcopy(plan.source.node_class)
-    spec = {key: value for key, value in theirs.items() if key not in ("role", "instanceProfile")} | identity
+    spec = (
+        {key: value for key, value in theirs.items() if key not in _NOT_COPIED}
+        | identity
+        | plan.source.network
+    )
     spec["tags"] = tags.copied(theirs.get("tags", {})) | dict(our_tags)
     if plan.image:
         spec["amiSelectorTerms"] = [{"id": plan.image.id}]
@@ -150,11 +152,7 @@ def _node_class(plan: Blueprint, our_tags: Mapping[str, str], identity: Json) ->
     if plan.reservation:
         spec["capacityReservationSelectorTerms"] = [{"id": plan.capacity}]
     mappings = {each.get("deviceName"): each for each in spec.get("blockDeviceMappings", [])}
-    usual = (
-        None
-        if theirs
-        else max(known()["defaults"]["volume_size"], *(plan.image.volumes.values() if plan.image else ()), 0)
-    )
+    usual = None if theirs else plan.usual_volume_size
     if size := plan.cell.volume_size or usual:
         mapping = mappings.setdefault(plan.volume, {"deviceName": plan.volume, "ebs": {"volumeType": "gp3"}})
         mapping.setdefault("ebs", {})["volumeSize"] = f"{size}Gi"

@@ -22,7 +22,7 @@ class EksProvisioner:
         *("image", "image_family", "image_owner", "image_newest"),
         *("cluster", "node_group", "launch_template", "node_role", "subnets"),
         *("node_source", "node_pool", "karpenter_version", "karpenter_chart"),
-        *("namespace", "probe_image", "registry_mirror"),
+        *("labels", "namespace", "probe_image", "registry_mirror"),
     }
     can_keep = True
 

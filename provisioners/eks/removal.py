@@ -61,7 +61,8 @@ def hasten(thing: Thing) -> None:
 @cache
 def _hasten(aws: Aws, run: str) -> None:
     for group in inventory.node_groups(aws, tags.prefix(run)):
-        if group["status"] != "DELETING" and not _would_unmap(aws, run, group):
+        hosts_karpenter = group["nodegroupName"].startswith(f"{tags.prefix(run)}system-")
+        if group["status"] != "DELETING" and not hosts_karpenter and not _would_unmap(aws, run, group):
             aws.call(
                 "eks:DeleteNodegroup", clusterName=group["clusterName"], nodegroupName=group["nodegroupName"]
             )
@@ -159,7 +160,8 @@ def _template(aws: Aws, thing: Thing) -> None:
     if found and _group_remains(aws, thing.name):
         raise _still_needed("its node group")
     for template in found:
-        if cluster := tags.tags_of(template).get(tags.CLUSTER):  # the only trace of the NodePool
+        cluster = tags.tags_of(template).get(tags.CLUSTER, "")
+        if cluster and not cluster.startswith(tags.prefix(thing.run)):  # it is the NodePool's only trace
             _node_pool(aws, Thing(**thing.as_data() | {"cluster": cluster}))
         aws.delete("ec2:DeleteLaunchTemplate", LaunchTemplateId=template["LaunchTemplateId"])
 

@@ -80,6 +80,9 @@ def _mistakes(cell: Cell) -> Iterator[tuple[str, str, str]]:
         yield key, f"'{key}' does not go with this 'node_source'.", "Remove one of them."
     if (cell.nodes or 1) > MAX_NODES:
         yield "nodes", f"'nodes' is {cell.nodes}, and the limit on EKS is {MAX_NODES}.", "Ask for fewer."
+    for key, value in (cell.labels or {}).items():
+        if not re.fullmatch(r"([a-z0-9.-]+/)?\w[\w.-]{0,62}=(\w[\w.-]{0,62})?", f"{key}={value}"):
+            yield "labels", f"'{key}: {value}' is not a label.", "Correct it."
     if cell.gpus == 0:
         yield "gpus", "a GPU node has at least 1.", "Remove 'gpus': the instance type says."
 
@@ -216,6 +219,14 @@ def _user_data_findings(cell: Cell, family: str, text: str) -> Iterator[Finding]
         yield Finding(
             "user_data", "would-change-cluster", summary, "Write @CLUSTER_NAME@, or leave joining to gpuqual."
         )
+    if (
+        not cell.cluster
+        and family in ("al2", "ubuntu")
+        and user_data.calls_bootstrap(text)
+        and "@CLUSTER_NAME@" not in text
+    ):
+        summary = "the user data calls bootstrap.sh, and can't know a fresh cluster's name."
+        yield Finding("user_data", "would-change-cluster", summary, "Write @CLUSTER_NAME@ for it.")
     if family == "bottlerocket":
         lockdown = dig(user_data.settings(text), "settings.kernel.lockdown")
         if lockdown in ("integrity", "confidentiality"):

@@ -4,6 +4,7 @@ import base64
 import gzip
 import zlib
 from dataclasses import dataclass, field
+from typing import Any
 
 from gpuqual.errors import InputError, suggest
 from gpuqual.kube.api import Api
@@ -30,6 +31,7 @@ class Source:
     pool: Json = field(default_factory=dict)  # its spec
     node_class: Json = field(default_factory=dict)
     identity: Json = field(default_factory=dict)  # a role or instance profile that Karpenter may pass
+    network: Json = field(default_factory=dict)  # an EC2NodeClass's terms for subnets and security groups
 
     @property
     def user_data(self) -> str:
@@ -81,7 +83,8 @@ def _template(aws: Aws, name: str, version: str) -> Json:
     for found in aws.items(
         "ec2:DescribeLaunchTemplateVersions", "LaunchTemplateVersions", **which, Versions=[version]
     ):
-        return dict(found["LaunchTemplateData"])
+        shape = aws.client("ec2").meta.service_model.shape_for("RequestLaunchTemplateData")
+        return dict(_as_request(found["LaunchTemplateData"], shape))
     raise InputError(f"there is no version {version} of the launch template {name} in {aws.region}.")
 
 
@@ -100,12 +103,23 @@ def _from_karpenter(api: Api, cell: Cell) -> Source:
         raise InputError(
             f"the NodePool {cell.node_pool} has no EC2NodeClass. EKS Auto Mode's can't be copied."
         )
-    if cell.node_role:
-        return Source(pool=pool, node_class=node_class, identity={"role": cell.node_role.rpartition("/")[2]})
-    for each in [
-        node_class,
-        *(spec for name, spec in sorted(classes.items()) if not name.startswith("gpuqual-")),
-    ]:
-        if identity := {key: each[key] for key in ("role", "instanceProfile") if key in each}:
-            return Source(pool=pool, node_class=node_class, identity=identity)
-    raise InputError(f"{cell.cluster} has no EC2NodeClass to take a role from. Give 'node_role'.")
+    model: Json = node_class or next(
+        (spec for name, spec in sorted(classes.items()) if not name.startswith("gpuqual-")), {}
+    )
+    identity = {key: model[key] for key in ("role", "instanceProfile") if key in model}
+    identity = {"role": cell.node_role.rpartition("/")[2]} if cell.node_role else identity
+    if not identity:
+        raise InputError(f"{cell.cluster} has no EC2NodeClass to take a role from. Give 'node_role'.")
+    network = {
+        key: model[key] for key in ("subnetSelectorTerms", "securityGroupSelectorTerms") if key in model
+    }
+    return Source(pool=pool, node_class=node_class, identity=identity, network=network)
+
+
+def _as_request(value: Any, shape: Any) -> Any:
+    """EC2 describes a template with members that it would not take back."""
+    if shape.type_name == "structure":
+        return {
+            key: _as_request(each, shape.members[key]) for key, each in value.items() if key in shape.members
+        }
+    return [_as_request(each, shape.member) for each in value] if shape.type_name == "list" else value

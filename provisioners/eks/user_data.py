@@ -4,6 +4,7 @@ import re
 import shlex
 import tomllib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from email import message_from_bytes
 from email.utils import collapse_rfc2231_value
@@ -17,11 +18,12 @@ from gpuqual.kube.parse import dig
 from gpuqual.kube.plain import is_tame
 from gpuqual.stacks.releases import at, merged
 
+from . import scripts
+
 MAX_BYTES = 16_384
 _NODE_CONFIG, _SCRIPT = "application/node.eks.aws", "text/x-shellscript"
 _STARTS = {"#!": _SCRIPT, "#cloud-config": "text/cloud-config", "#cloud-boothook": "text/cloud-boothook"}
-_BOOTSTRAP = re.compile(r"(?m)^[ \t]*(?:sudo |exec )?/etc/eks/bootstrap\.sh(?=\s)")
-_TAINTS = re.compile(r"""--register-with-taints[= ]["']?""")
+_MAY_RUN_IT = re.compile(r"(?m)^(?!\s*(sed|grep|cat|cp|echo|chmod) ).*/etc/eks/bootstrap\.sh")
 _TELLTALES = re.compile(
     r"""(?m)^[^#\n]*?(lockdown["']? *= *["']\w+["']|/etc/eks/bootstrap\.sh|kind: NodeConfig)"""
 )
@@ -80,6 +82,7 @@ def parts(text: str) -> list[Part]:
         is_node_config = dig(document, "kind") == "NodeConfig" and isinstance(dig(document, "spec", {}), dict)
         if part.kind == _NODE_CONFIG and not is_node_config:
             raise Unreadable(f"a part of the type {_NODE_CONFIG} is not a NodeConfig")
+        _configured_taints(part)
     return found
 
 
@@ -88,19 +91,37 @@ def has_node_config(text: str) -> bool:
 
 
 def calls_bootstrap(text: str) -> bool:
-    return any(_BOOTSTRAP.search(part.text + "\n") for part in parts(text))
+    return any(scripts.calls_bootstrap(part.text) for part in parts(text))
+
+
+def family_of(text: str) -> str:
+    """The family that reads user data of this form, or nothing."""
+    with suppress(Unreadable):
+        return "al2023" if has_node_config(text) else "al2" if calls_bootstrap(text) else ""
+    with suppress(Unreadable):
+        return "bottlerocket" if settings(text) else ""
+    return ""
 
 
 def clusters_named(family: str, text: str) -> set[str]:
     """The clusters that it would have a node join, as far as can be told without running it."""
+    if family == "custom" and not (family := family_of(text)):
+        return set(scripts.clusters_named(text))
     if family == "bottlerocket":
         names = [dig(settings(text), "settings.kubernetes.cluster-name")]
     else:
-        pieces = [Part(_SCRIPT, text)] if family == "custom" else parts(text)
-        names = [dig(part.spec, "cluster.name") for part in pieces]
-        called = _BOOTSTRAP.pattern + r"""\s+["']?(\w[\w-]*)["']?(?:\s|$)"""
-        names += [name for part in pieces for name in re.findall(called, part.text)]
+        names = [dig(part.spec, "cluster.name") for part in parts(text)]
+        names += [name for part in parts(text) for name in scripts.clusters_named(part.text)]
     return {str(name) for name in names if name and "@" not in str(name)}
+
+
+def taints_in(family: str, text: str) -> list[str]:
+    """Those that it has the node register with. They are meant, and no sign of trouble."""
+    if family == "bottlerocket":
+        table = dig(settings(text), "settings.kubernetes.node-taints", {})
+        return [f"{key}=:NoSchedule" for key in table]
+    configured = [_configured_taints(part) for part in parts(text)] if family == "al2023" else []
+    return scripts.taints_in(text) + [taint for each in configured for taint in each]
 
 
 def telltales(text: str) -> str:
@@ -114,7 +135,7 @@ def render(family: str, own: str, join: Join, joins_itself: bool, taints: Sequen
     words |= {"SERVICE_CIDR": join.cidr, "TAINTS": ",".join(taints)}
     text = re.sub(f"@({'|'.join(words)})@", lambda found: words[found[1]], own)
     if family == "custom":
-        return text if "@TAINTS@" in own else _with_taints(text, taints)
+        return text if "@TAINTS@" in own else scripts.with_taints(text, taints)
     if family == "bottlerocket":
         return _for_bottlerocket(text, join if joins_itself else None, taints)
     merge = _for_nodeadm if family == "al2023" else _for_bootstrap
@@ -153,49 +174,36 @@ def _for_nodeadm(own: list[Part], join: Join | None, taints: Sequence[str]) -> I
 
 
 def _all_taints(own: list[Part], ours: Sequence[str]) -> list[str]:
-    flags = [str(flag) for part in own for flag in dig(part.spec, "kubelet.flags", [])]
-    by_flag = [_TAINTS.sub("", flag).strip("\"'").split(",") for flag in flags if _TAINTS.match(flag)]
-    configured = [
-        [f"{each['key']}={each.get('value', '')}:{each['effect']}" for each in listed]
-        for part in own
-        if (listed := dig(part.spec, "kubelet.config.registerWithTaints", []))
-    ]
-    theirs = next(reversed(by_flag or configured), [])
-    unique = {(taint.key, taint.effect): taint for taint in map(Taint.parse, filter(None, [*theirs, *ours]))}
+    by_flag = scripts.flagged_taints(
+        [str(flag) for part in own for flag in dig(part.spec, "kubelet.flags", [])]
+    )
+    configured = next(filter(None, map(_configured_taints, reversed(own))), [])
+    theirs = configured if by_flag is None else by_flag
+    unique = {(taint.key, taint.effect): taint for taint in map(Taint.parse, [*theirs, *ours])}
     return [f"{taint.key}={taint.value}:{taint.effect}" for taint in unique.values()]
 
 
+def _configured_taints(part: Part) -> list[str]:
+    try:
+        listed = dig(part.spec, "kubelet.config.registerWithTaints", [])
+        return [f"{each['key']}={each.get('value', '')}:{each['effect']}" for each in listed]
+    except (KeyError, TypeError):
+        raise Unreadable("registerWithTaints is not a list of mappings with a key and an effect") from None
+
+
 def _for_bootstrap(own: list[Part], join: Join | None, taints: Sequence[str]) -> Iterator[Part]:
-    calling = [part for part in own if _BOOTSTRAP.search(part.text + "\n")]
+    calling = [part for part in own if scripts.calls_bootstrap(part.text)]
     yield from (
-        replace(part, text=_with_taints(part.text, taints)) if part in calling else part for part in own
+        replace(part, text=scripts.with_taints(part.text, taints)) if part in calling else part
+        for part in own
     )
     if join and not calling:
-        words = ["/etc/eks/bootstrap.sh", join.name, "--apiserver-endpoint", join.endpoint]
+        if taints and any(_MAY_RUN_IT.search(scripts.code(part.text)) for part in own):
+            raise scripts.NoPlaceForTaints
+        words = [scripts.BOOTSTRAP, join.name, "--apiserver-endpoint", join.endpoint]
         words += ["--b64-cluster-ca", join.authority]
         words += ["--kubelet-extra-args", f"--register-with-taints={','.join(taints)}"] * bool(taints)
         yield Part(_SCRIPT, f"#!/bin/bash\n{shlex.join(words)}\n")
-
-
-def _with_taints(script: str, taints: Sequence[str]) -> str:
-    """Adds to the script's own flag, since kubelet would take only the last of two."""
-    new = [each for each in taints if f"{Taint.parse(each).key}=" not in script]
-    if not new:
-        return script
-    listed = ",".join(new)
-    for place, addition in (
-        (_TAINTS, f"{listed},"),
-        (re.compile(r"""--kubelet-extra-args[ \t]+["']"""), f"--register-with-taints={listed} "),
-        (
-            None if "--kubelet-extra-args" in script else _BOOTSTRAP,
-            f" --kubelet-extra-args --register-with-taints={listed}",
-        ),
-    ):
-        if place and place.search(script):
-            return place.sub(rf"\g<0>{addition}", script)
-    raise Unreadable(
-        "there is no telling where the node's taints go. Pass kubelet --register-with-taints=@TAINTS@"
-    )
 
 
 def _bare(text: str) -> list[Part]:

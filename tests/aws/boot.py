@@ -26,7 +26,8 @@ def boot(family, text, cluster, managed):
         if kind == "text/x-shellscript"
         for line in body.replace("\\\n", " ").splitlines()
     ]
-    calls = [shlex.split(line) for line in scripts if line.strip().startswith("/etc/eks/bootstrap.sh")]
+    commands = [shlex.split(line.removeprefix("sudo bash "), comments=True) for line in scripts]
+    calls = [words for words in commands if words[:1] == ["/etc/eks/bootstrap.sh"]]
     if family == "al2023":
         specs = [yaml.safe_load(body)["spec"] for kind, body in parts if kind == "application/node.eks.aws"]
         return _nodeadm(specs, calls, cluster, managed)
@@ -47,7 +48,7 @@ def _nodeadm(specs, calls, cluster, managed):
         "certificateAuthority": cluster["certificateAuthority"]["data"],
         "cidr": cluster["kubernetesNetworkConfig"]["serviceIpv4Cidr"],
     }
-    flags = [flag for spec in specs for flag in spec.get("kubelet", {}).get("flags", [])]
+    flags = " ".join(flag for spec in specs for flag in spec.get("kubelet", {}).get("flags", [])).split()
     return Boot(joins=managed or given == needed, taints=_last_taints(flags))
 
 
