@@ -6,6 +6,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT
+from test_kubeconfig import write as write_kubeconfig
 
 from gpuqual.document import parse_document
 from gpuqual.errors import InputError
@@ -171,7 +172,9 @@ def test_the_published_schema_is_current():
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "examples").rglob("*.yaml")), ids=lambda path: path.name)
-def test_the_examples_plan_cleanly_and_fit_the_schema(path):
+def test_the_examples_plan_cleanly_and_fit_the_schema(path, tmp_path, monkeypatch):
+    write_kubeconfig(tmp_path / "config", "dead", "dead")
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "config"))
     planned = plan(path)
     assert (bool(runnable(planned)), [error for each in planned for error in each.errors]) == (True, [])
     jsonschema.validate(yaml.safe_load(path.read_text()), matrix_schema())

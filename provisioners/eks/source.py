@@ -106,11 +106,11 @@ def _from_karpenter(api: Api, cell: Cell) -> Source:
     model: Json = node_class or next(
         (spec for name, spec in sorted(classes.items()) if not name.startswith("gpuqual-")), {}
     )
-    identity = {key: model[key] for key in ("role", "instanceProfile") if key in model}
+    identity: Json = {key: model[key] for key in ("role", "instanceProfile") if key in model}
     identity = {"role": cell.node_role.rpartition("/")[2]} if cell.node_role else identity
     if not identity:
         raise InputError(f"{cell.cluster} has no EC2NodeClass to take a role from. Give 'node_role'.")
-    network = {
+    network: Json = {
         key: model[key] for key in ("subnetSelectorTerms", "securityGroupSelectorTerms") if key in model
     }
     return Source(pool=pool, node_class=node_class, identity=identity, network=network)
