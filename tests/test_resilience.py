@@ -7,6 +7,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from unittest.mock import Mock
 
 import pytest
 from flaky import flaky
@@ -15,10 +16,14 @@ from gpuqual.provisioners.local.nodes import plan_nodes
 from gpuqual.provisioners.local.provisioner import folders_for
 from support import GPUQUAL, blame, eventually, gpuqual
 
+from gpuqual.chain.probes import Probes
 from gpuqual.journal import Journal
-from gpuqual.kube.api import Api
+from gpuqual.kube.api import Api, ApiError
 from gpuqual.kube.parse import parse_node
+from gpuqual.kube.state import ClusterState
+from gpuqual.kube.watch import Watch
 from gpuqual.matrix.cell import Cell
+from gpuqual.probe.job import Request
 from gpuqual.provisioning import Workspace
 
 pytestmark = pytest.mark.cluster
@@ -141,6 +146,26 @@ def test_a_stale_view_fails_no_node(cluster, tmp_path):
     with flaky(cluster.kubeconfig, tmp_path, meddle) as kubeconfig:
         ran = check(kubeconfig, tmp_path / "out", GOOD, more=["--timeout", "6", "--gpus", "1"])
     assert (ran.code, ran.blame[1], "waiting for the API server" in ran.err) == (3, "api-unreachable", True)
+
+
+def test_a_watch_that_meets_an_object_it_can_t_read_says_that_it_is_stale(cluster):
+    watch = Watch(cluster.api, "/api/v1/namespaces/default/secrets", lambda raw: raw["absent"], print)
+    watch.start()
+    cluster.api.create("/api/v1/namespaces/default/secrets", {"metadata": {"name": "odd"}})
+    assert isinstance(eventually(lambda: watch.trouble, 20), KeyError)
+    watch.stop()
+
+
+@pytest.mark.parametrize(("status", "tries"), [(0, 2), (429, 2), (503, 2), (500, 1)])
+def test_an_outage_that_outlasts_the_retries_is_no_refusal_of_the_probe(status, tries):
+    launcher, observer = Mock(), Mock(state=ClusterState())
+    launcher.create.side_effect = [ApiError(status, "down", passing=True), None]
+    with ThreadPoolExecutor(1) as pool:
+        probes = Probes(launcher, observer, Mock(), pool)
+        job = probes.start(Request("a", "nvidia", "nvidia.com/gpu", 1))
+        eventually(lambda: observer.touch.called)
+        refusal = probes.attempt("a", job).refusal
+    assert (launcher.create.call_count, bool(refusal)) == (tries, tries == 1)
 
 
 def test_a_page_in_place_of_json_is_explained(cluster, tmp_path):
