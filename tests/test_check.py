@@ -24,6 +24,10 @@ ONE_NODE = f"--selector=kubernetes.io/hostname={NODES[0]}"  # where a second wou
 @pytest.fixture(scope="module")
 def kept(tmp_path_factory):
     with up(tmp_path_factory.mktemp("up"), "nodes: 2\ngpus: 4\ntaints: team=ml:NoSchedule") as cluster:
+        # On a busy machine, the controller manager may not have taken its own taints off yet.
+        eventually(
+            lambda: "node.kubernetes.io/" not in cluster.kubectl("get", "nodes", "-o=jsonpath={..taints}")
+        )
         yield cluster
     assert (cluster.process.returncode, cluster.kubeconfig.exists()) == (0, False)
 

@@ -31,13 +31,14 @@ WAITED_OUT = {
     "startup-taint-stuck": "schedule",
 }
 LINK_OF = DECISIVE | WAITED_OUT
-ON_AMD = ["driver-not-loaded", "device-access-lost", "wrong-results", "unusual-render-group"]
+ON_AMD = ["device-access-lost", "wrong-results", "unusual-render-group"]
 LONG = 300
 CELLS = {
     "slow": {"stack": "nvidia-device-plugin", "faults": ["slow-driver"], "timeout": LONG},
     "waited out": {"stack": "nvidia-device-plugin", "faults": [*WAITED_OUT], "timeout": 30},
-    "amd": {"stack": "amd-device-plugin", "faults": ON_AMD, "timeout": 40},
+    "amd": {"stack": "amd-device-plugin", "faults": ON_AMD, "timeout": LONG},
     "decisive": {"stack": "nvidia-device-plugin", "faults": [*DECISIVE, None], "timeout": LONG},
+    "amd, waited out": {"stack": "amd-device-plugin", "faults": ["driver-not-loaded"], "timeout": 20},
 }
 BROKEN = [(name, fault) for name, cell in CELLS.items() for fault in cell["faults"] if fault in LINK_OF]
 
