@@ -4,8 +4,8 @@ import platform
 import pytest
 from hypothesis import settings
 
-# Before anything can load boto3: no test may find real credentials, or ask a metadata service for them.
-os.environ |= {
+# No test may find real credentials, or ask a metadata service for them.
+_ENVIRONMENT = {
     "AWS_ACCESS_KEY_ID": "testing",
     "AWS_SECRET_ACCESS_KEY": "testing",
     "AWS_SESSION_TOKEN": "testing",
@@ -13,8 +13,6 @@ os.environ |= {
     "KUBECONFIG": os.devnull,  # nor a real cluster
     "GPUQUAL_OFFLINE": "1",  # nor the network: `python tests/prefetch.py` fills the cache
 }
-os.environ.pop("KUBERNETES_SERVICE_HOST", None)
-os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of some 200 runs would compile gpuqual anew
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -27,6 +25,12 @@ def _own_state(tmp_path_factory):
 
 
 def pytest_configure(config):
+    """Before any test's module can load boto3."""
+    if config.getoption("gpuqual_matrix") and config.option.pyargs:
+        return  # a user's run of the suites from a clone, where pytest loads this file too
+    os.environ.update(_ENVIRONMENT)
+    os.environ.pop("KUBERNETES_SERVICE_HOST", None)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of some 200 runs would compile gpuqual anew
     config.option.loadscopereorder = False  # xdist would start with the files that have the most tests
 
 

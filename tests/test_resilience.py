@@ -205,7 +205,6 @@ def on_a_small_disk(folder, free):
     return [*private, folder / "disk", folder / "copy", str(free), *GPUQUAL]
 
 
-@pytest.mark.xfail(strict=True, reason="results.folder.prepare leaves the earlier reports in place")
 def test_a_full_results_disk_does_not_keep_yesterday_s_pass(cluster, tmp_path):
     command, reports = on_a_small_disk(tmp_path, 0), ["result.json", "junit.xml", "report.html", "summary.md"]
     for name in reports:

@@ -44,7 +44,7 @@ def with_placeholders(
 ) -> dict[str, Expectation]:
     """Stands in for the machines that were expected and never seen: by their instances' ids, if known."""
     missing = 0 if wanted.gpus == 0 else (wanted.nodes or 0) - len(found)
-    source = f"{wanted.nodes} nodes were expected, and {len(found)} found"
+    source = f"the count of nodes: {len(found)} of {wanted.nodes} were found"
     names = [*unjoined, *(f"missing-node-{number}" for number in range(1, missing + 1))][: max(missing, 0)]
     return found | {
         name: replace(_expectation(wanted, name, None, None, source), instance=name) for name in names

@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its work when it is called, so that --help is quick."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -317,3 +318,5 @@ def main() -> None:
         message = str(error) if known else f"internal error: {error!r}. GPUQUAL_DEBUG=1 shows where."
         print(redact("\n  ".join([f"gpuqual: {message}", *getattr(error, "evidence", [])])), file=sys.stderr)
         sys.exit(getattr(error, "exit_code", 3))
+    finally:
+        gc.freeze()  # or Python would spend a tenth of a second collecting garbage on its way out

@@ -74,6 +74,7 @@ def _try(options: Options, recorder: Recorder, workers: int | None) -> int:
 def _arguments(cells: int, workers: int | None, tests: Sequence[Path]) -> list[str]:
     workers = min(cells, workers if workers is not None else min(max(2, os.cpu_count() or 2), _MOST_WORKERS))
     arguments = ["-c", str(manifest("pytest.ini")), "--rootdir", Path.cwd().anchor, "-p", "no:cacheprovider"]
+    arguments += ["-p", "no:unraisableexception"]  # it collects garbage five times over, only to warn
     if (
         workers > 1 or tests
     ):  # a test of the user's must not be able to end the process that gives the verdict

@@ -47,6 +47,11 @@ class Destination:
             with _writing(self._shared):
                 self._clear(folder.prepare(self._shared, "") / EVIDENCE)
 
+    def forget(self) -> None:
+        for results in filter(None, [self.full, self._shared]):
+            with _writing(results):
+                folder.forget(results)
+
     def set_aside(self, cell_id: str, number: int) -> None:
         """A try's evidence must not pass for the next one's."""
         evidence = self.full / EVIDENCE / cell_id

@@ -37,6 +37,7 @@ class Recorder:
                 self._destination.set_aside(cell.id, tries[cell.id])
         else:
             self._destination = Destination(self._flags.results, run_id, self._flags.share)
+            self._destination.forget()
             self._destination.prepare()
         return self._destination.full
 

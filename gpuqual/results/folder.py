@@ -28,6 +28,12 @@ def prepare(folder: Path | None, run_id: str) -> Path:
     return folder
 
 
+def forget(folder: Path) -> None:
+    """On a full disk nothing could replace an earlier run's verdict, and it would pass for this one's."""
+    for name in ("result.json", "junit.xml", "report.html", "summary.md"):
+        (folder / name).unlink(missing_ok=True)
+
+
 def masked(run: RunResult) -> RunResult:
     return RunResult.model_validate(redact_data(run.model_dump(mode="json")))
 

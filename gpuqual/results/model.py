@@ -1,5 +1,6 @@
 """result.json, typed. Keys are only ever added."""
 
+import errno
 from collections.abc import Iterable
 from typing import Any, Literal, Self
 
@@ -36,6 +37,9 @@ class Diagnosis(BaseModel):
             )
         if isinstance(error, GpuqualError):
             return cls(link=None, cause="bad-input", summary=str(error))
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            fix = "Free some space, or point GPUQUAL_STATE_DIR and --results elsewhere."
+            return cls(link=None, cause="disk-full", summary=f"Cannot write: {error.strerror}.", fix=fix)
         return cls(link=None, cause="internal-error", summary=f"{type(error).__name__}: {error}")
 
     def __str__(self) -> str:

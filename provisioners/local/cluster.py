@@ -19,6 +19,7 @@ from gpuqual.kube.api import Api
 from gpuqual.provisioning import Workspace
 
 from .fakegpu.hardware import DESCRIPTION, SLOW_DRIVER_SECONDS
+from .faults import GPU_PROBLEM
 from .images import PAUSE_IMAGE
 from .machine import Machine, identity, launch, map_ids, stop
 from .nodes import GATEWAY, NodePlan
@@ -30,11 +31,6 @@ _SERVICES, _API_SERVICE = "10.96.0.0/24", "10.96.0.1"
 _CONTAINERD = "/run/containerd/containerd.sock"
 _BOOT_SECONDS = 180
 _CONTROLLERS = ("kube-controller-manager", "kube-scheduler")
-_GPU_PROBLEM = {
-    "type": "GPUProblem",
-    "status": "True",
-    "reason": "GPUIsDown",
-}  # as Node Problem Detector sets
 _HOST_PLUGIN = ["env", f"SYS_CLASS={SYS_CLASS}", "LD_LIBRARY_PATH=/usr/lib:/usr/lib/nvidia"]
 _HOST_PLUGIN += ["python3", "-m", "local.operands", "plugin.serve"]
 _ETC = {
@@ -138,7 +134,7 @@ class LocalCluster(ExitStack):
             self.machines[node.name].ask("load_driver", after=SLOW_DRIVER_SECONDS)
         if node.hardware.fault == "gpu-condition":
             self._await(api, f"/api/v1/nodes/{node.name}")
-            api.patch(f"/api/v1/nodes/{node.name}/status", {"status": {"conditions": [_GPU_PROBLEM]}})
+            api.patch(f"/api/v1/nodes/{node.name}/status", {"status": {"conditions": [GPU_PROBLEM]}})
 
     def _machine(self, name: str) -> Machine:
         machine = self.machines[name] = Machine(name)
