@@ -2,6 +2,7 @@
 
 import platform
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 from gpuqual.provisioners.programs.cache import program
 
@@ -16,8 +17,8 @@ PROGRAMS = [
 
 if __name__ == "__main__":
     try:
-        for name, version in PROGRAMS:
-            print(program(name, version, lambda doing, done=None: None))
+        with ThreadPoolExecutor(3) as pool:
+            print(*pool.map(lambda each: program(*each, lambda doing, done=None: None), PROGRAMS), sep="\n")
     except Inconclusive as error:
         print(error, *error.evidence, sep="\n  ")
         sys.exit(platform.machine() == "x86_64")  # conda-forge has no Kubernetes for other processors

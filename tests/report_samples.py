@@ -196,7 +196,12 @@ def nightly():
             notes=["The canary's nodes were tainted, so no workload of yours ran on them."],
         ),
         cell("old-news", runtime, {"image": "al2-gpu"}, known_failure=known("as-known")),
-        cell("worse", headers, {"image": "ubuntu-24.04"}, known_failure=known("other-cause")),
+        cell(
+            "worse",
+            headers,
+            {"image": "ubuntu-24.04"},
+            known_failure=known("other-cause").model_copy(update={"others": [headers.cause]}),
+        ),
         cell("mended", spec={"image": "ubuntu-22.04"}, known_failure=known("passed")),
         cell("rehearsal", spec={"provisioner": "local"}, hardware="fake"),
     ]

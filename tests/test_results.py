@@ -145,7 +145,7 @@ def test_the_terminal_tells_of_every_key():
         "6 of the matrix's 7 cells. Absent: gone.",
         "worse: It is known to fail with runtime-not-default, but it failed with kernel-headers-missing.",
         "mended: It is known to fail with runtime-not-default, but it passed.",
-        "The evidence folder is not.",
+        "For sharing:",
     ):
         assert said in shown
     assert shown.index("Regression: upgrade") < shown.index("Not judged: gone") < shown.index("Fixed: mended")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 import yaml
-from support import ALL_PASSED, UPSTREAM, blame, eventually, run_matrix, up
+from support import ALL_PASSED, THOROUGH, UPSTREAM, blame, eventually, run_matrix, thorough, up
 
 from gpuqual.matrix.cell import Cell
 from gpuqual.stacks.releases import merged, stack_releases
@@ -58,6 +58,8 @@ CELLS = {
     "an image that brings it all": {"stack": "nvidia-operator", "image": "bottlerocket-nvidia"},
     "refused": {"stack": "nvidia-dra", "values": {"gpuResourcesEnabledOverride": False}},
 }
+for _name in () if THOROUGH else ("amd-dra", "amd-operator with v1beta1", "an image that brings it all"):
+    del CELLS[_name]
 THEIR_FILES = {
     "crd.yaml": """
 apiVersion: apiextensions.k8s.io/v1
@@ -127,6 +129,7 @@ def headless(tmp_path_factory):
         yield kept
 
 
+@thorough
 def test_missing_headers_give_the_real_cascade_and_the_driver_is_blamed(headless, tmp_path):
     def statuses():
         rows = map(

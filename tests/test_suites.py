@@ -2,7 +2,7 @@
 
 import pytest
 from crowded import run_crowded
-from support import ALL_PASSED, ROOT, blame
+from support import ALL_PASSED, ROOT, THOROUGH, blame
 
 from gpuqual.knowledge import shows_gpu_trouble
 from gpuqual.lab.health import kernel_troubles, read_metrics
@@ -36,6 +36,7 @@ CELLS = [
     QUICK_AMD_OPERATOR | {"faults": ["gpu-granted-twice", "exporter-misses-gpu"]},
     {"stack": "amd-device-plugin", "faults": ["reload-drops-devices"]},
 ]
+CELLS = [cell for cell in CELLS if THOROUGH or len(cell["faults"]) > 1]
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +67,7 @@ def test_the_test_that_catches_a_fault_names_it(fault, test):
 
 @pytest.mark.cluster
 def test_a_sound_node_beside_the_one_that_ignores_sharing_has_its_replicas(cells):
-    facts = [node["facts"] for node in cells[3]["nodes"]]
+    facts = [node["facts"] for node in next(cell for cell in cells if "sharing" in cell["spec"])["nodes"]]
     assert [(each["gpus"], each["resources"]["nvidia.com/gpu"]) for each in facts[-2:]] == [(2, 8), (2, 2)]
 
 

@@ -62,7 +62,7 @@ def _of_the_run(run: RunResult, red: bool) -> list[TestResult]:
         if kind == "regression":
             message = "\n".join([each.summary, *map(str, each.changes)])
             tests.append(TestResult(id=f"regression in {each.id}", outcome="failed", message=message))
-    if exit_code(run) and not red and not tests:
+    if (exit_code(run) or run.verdict == "inconclusive") and not red and not tests:
         why = [f"{alert.title}: {alert.text}" for alert in account.alerts(run)]
         why += (
             [f"{each.id}: {each.summary}" for each in run.comparison.inconclusive] if run.comparison else []

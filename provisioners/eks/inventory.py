@@ -17,9 +17,12 @@ NETWORK = {
 _OURS = "gpuqual-"
 
 
-def in_ec2(aws: Aws, action: str, key: str, name: str = "") -> list[Json]:
+def in_ec2(aws: Aws, action: str, key: str, name: str = "", states: list[str] | None = None) -> list[Json]:
     """Those of any run, or those of this name."""
-    found = aws.items(action, key, Filters=filters({"tag:Name": name} if name else {"tag-key": tags.RUN}))
+    wanted = filters({"tag:Name": name} if name else {"tag-key": tags.RUN})
+    found = aws.items(
+        action, key, Filters=wanted + (filters({"instance-state-name": states}) if states else [])
+    )
     found = [each for reservation in found for each in reservation.get("Instances", [reservation])]
     return [
         each
@@ -37,8 +40,7 @@ def name_in_ec2(thing: Json) -> str:
 
 
 def instances(aws: Aws, name: str = "", living: bool = True) -> list[Json]:
-    found = in_ec2(aws, "ec2:DescribeInstances", "Reservations", name)
-    return [each for each in found if not living or each["State"]["Name"] in LIVING]
+    return in_ec2(aws, "ec2:DescribeInstances", "Reservations", name, LIVING if living else None)
 
 
 def templates(aws: Aws, name: str = "") -> list[Json]:

@@ -107,10 +107,13 @@ class Account(ExitStack):
         """All that exists, whatever its tags."""
         self.eks.settle()
         ec2, iam, eks = map(self.client, ("ec2", "iam", "eks"))
+        running = [{"Name": "instance-state-name", "Values": ["pending", "running"]}]
         instances = [
-            each for found in ec2.describe_instances()["Reservations"] for each in found["Instances"]
+            each
+            for found in ec2.describe_instances(Filters=running)["Reservations"]
+            for each in found["Instances"]
         ]
-        found = {each["InstanceId"] for each in instances if each["State"]["Name"] != "terminated"}
+        found = {each["InstanceId"] for each in instances}
         for kind in ("Vpc", "Subnet", "InternetGateway", "RouteTable", "LaunchTemplate"):
             described = getattr(ec2, f"describe_{xform_name(kind)}s")()
             found |= {each[f"{kind}Id"] for each in described[f"{kind}s"]}
