@@ -210,10 +210,9 @@ def test_a_canary_qualifies_and_a_pending_production_pod_stays_off_it(account, t
 def test_a_cordon_that_is_lifted_is_set_again_on_our_node_alone(account):
     fence, nodes = Fence(account.api, "ours"), "/api/v1/nodes"
     for name in ("canary", "theirs"):
-        fence.mend(
-            parse_node(account.api.create(nodes, {"metadata": {"name": name}})),
-            launched_by_us=name == "canary",
-        )
+        made = parse_node(account.api.create(nodes, {"metadata": {"name": name}}))
+        for _ in range(5):  # as each change would, since the controller manager writes to a new node too
+            fence.mend(made, launched_by_us=name == "canary")
     cordoned = {
         each["metadata"]["name"]: dig(each, "spec.unschedulable", False) for each in account.api.items(nodes)
     }

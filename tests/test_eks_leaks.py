@@ -18,7 +18,7 @@ from aws.wire import Refusal
 from gpuqual.provisioners.eks import tags
 from gpuqual.provisioners.eks.aws import connect
 from gpuqual.provisioners.eks.removal import Thing, remove
-from support import eventually
+from support import THOROUGH, eventually
 
 from gpuqual.cli.cleanup import clean_up
 from gpuqual.errors import Inconclusive
@@ -120,6 +120,8 @@ def test_a_failure_or_a_kill_at_every_creating_call(account, matrix, tmp_path, t
                 provision_and_remove(path)
             assert state(account) == before, f"after a failure at call {number}"
 
+            if not THOROUGH and (calls - 1 - number) % 3:
+                continue
             child = queue.Queue()
             at_creating_call(account, number, lambda _, child=child: os.kill(child.get(), signal.SIGKILL))
             print(path, file=parent.stdin, flush=True)

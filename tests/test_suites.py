@@ -36,7 +36,7 @@ CELLS = [
     QUICK_AMD_OPERATOR | {"faults": ["gpu-granted-twice", "exporter-misses-gpu"]},
     {"stack": "amd-device-plugin", "faults": ["reload-drops-devices"]},
 ]
-CELLS = [cell for cell in CELLS if THOROUGH or len(cell["faults"]) > 1]
+CELLS = [cell for cell in CELLS if THOROUGH or "sharing" in cell]
 
 
 @pytest.fixture(scope="module")
