@@ -60,13 +60,13 @@ def step_of(cell: CellResult, name: StepName) -> Step:
     if name == "baseline":
         summary = {
             "qualified": "The cluster qualifies before the upgrade.",
-            "failed": f"{link} was already broken. That is no regression, and nothing was upgraded.",
+            "failed": f"The {link} link was already broken. That is no regression, and nothing was upgraded.",
             "inconclusive": "The cluster could not be judged before the upgrade, so nothing was upgraded.",
         }[cell.verdict]
     else:
         outcome = {
             "qualified": "broke nothing",
-            "failed": f"broke {link}",
+            "failed": f"broke the {link} link",
             "inconclusive": "could not be judged",
         }
         summary = f"{_WHAT[name]} {outcome[cell.verdict]}."

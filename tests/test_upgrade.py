@@ -54,7 +54,7 @@ def test_missing_headers_on_the_new_nodes_pass_before_and_fail_after(ran):
     cell = ran.result["cells"][1]
     assert steps(cell) == [("baseline", "qualified"), ("control-plane", "qualified"), ("nodes", "failed")]
     assert (ran.code, blame(cell)) == (1, ("driver", "kernel-headers-missing"))
-    assert cell["steps"][-1]["summary"] == "Upgrading the nodes or their stack broke driver."
+    assert cell["steps"][-1]["summary"] == "Upgrading the nodes or their stack broke the driver link."
 
 
 @pytest.mark.cluster
@@ -78,7 +78,9 @@ def test_what_can_t_change_in_place_compares_two_fresh_clusters(others):
 def test_a_broken_baseline_is_no_regression():
     broken = Scene(node(gpus=0), gpus=1).judged.result
     cell = CellResult(id="c", hardware="real", spec={}, verdict="failed", diagnosis=broken.diagnosis)
-    assert step_of(cell, "baseline").summary.startswith("resource was already broken. That is no regression")
+    assert step_of(cell, "baseline").summary.startswith(
+        "The resource link was already broken. That is no regression"
+    )
 
 
 def test_a_fact_that_a_broken_node_can_t_tell_has_not_changed():

@@ -38,12 +38,14 @@ def clean_up(remove: bool, run: str | None, expired: bool, search: Search) -> in
     journalled = _from_journals(remove, run, expired, count)
     if expired or search.regions or search.profile or (run and not journalled):
         _from_tags(remove, run, expired, search, count)
-    if not count.found:
-        print("Nothing was found." if count.unsearched else "Nothing is left behind.")
-    elif remove:
-        print(f"Removed {count.found - count.remaining} of {count.found}.")
-    else:
-        print("With --yes, these are removed.")
+    if count.found:
+        print(
+            f"Removed {count.found - count.remaining} of {count.found}."
+            if remove
+            else "With --yes, these are removed."
+        )
+    elif not count.unsearched:
+        print("Nothing is left behind.")
     return 3 if count.remaining or count.unsearched else 0
 
 
@@ -85,7 +87,10 @@ def _search(cloud: Cloud, search: Search, count: _Count) -> list[Found]:
             found += list(cloud.find(replace(search, regions=regions)))
         except Inconclusive as error:
             count.unsearched += 1
-            print(redact(f"Not searched: {' '.join(regions)} {error}"), file=sys.stderr)
+            print(
+                redact(" ".join(["Not searched:", *(f"{each}." for each in regions), str(error)])),
+                file=sys.stderr,
+            )
     return found
 
 

@@ -171,6 +171,8 @@ class Aws:
             raise InputError(f"{action}: {' '.join(str(error).split())}") from None
         except (exceptions.BotoCoreError, RuntimeError) as error:  # the last, for what has expired
             cause, fix = _TROUBLES["credentials"]
+            if isinstance(error, exceptions.NoCredentialsError):
+                fix = "Set them up as for the AWS CLI. `gpuqual plan --offline` needs none."
             raise Inconclusive(cause, f"AWS credentials could not be had: {error}.", fix) from None
         self._has_answered = True
         return answer
