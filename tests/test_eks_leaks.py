@@ -18,7 +18,7 @@ from aws.wire import Refusal
 from gpuqual.provisioners.eks import tags
 from gpuqual.provisioners.eks.aws import connect
 from gpuqual.provisioners.eks.removal import Thing, remove
-from support import THOROUGH, eventually
+from support import THOROUGH, eventually, thorough
 
 from gpuqual.cli.cleanup import clean_up
 from gpuqual.errors import Inconclusive
@@ -103,7 +103,7 @@ def refuse(action):
 # The paths share their first calls, so each but the first starts where it differs.
 @pytest.mark.parametrize(
     ("text", "first", "calls"),
-    [(FRESH, 0, 23), (KARPENTER, 21, 28), (CANARY, 0, 6)],
+    [(FRESH, 0, 23), pytest.param(KARPENTER, 21, 28, marks=thorough), (CANARY, 0, 6)],
     ids=["fresh", "karpenter", "canary"],
 )
 def test_a_failure_or_a_kill_at_every_creating_call(account, matrix, tmp_path, text, first, calls):

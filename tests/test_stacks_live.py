@@ -58,8 +58,11 @@ CELLS = {
     "an image that brings it all": {"stack": "nvidia-operator", "image": "bottlerocket-nvidia"},
     "refused": {"stack": "nvidia-dra", "values": {"gpuResourcesEnabledOverride": False}},
 }
-for _name in () if THOROUGH else ("amd-dra", "amd-operator with v1beta1", "an image that brings it all"):
-    del CELLS[_name]
+CELLS = {
+    name: cell
+    for name, cell in CELLS.items()
+    if THOROUGH or name in ("amd-operator", "nvidia-dra", "refused")
+}
 THEIR_FILES = {
     "crd.yaml": """
 apiVersion: apiextensions.k8s.io/v1
@@ -92,7 +95,7 @@ def cells(tmp_path_factory):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(content)
     matrix = json.dumps({"gpus": 2, "timeout": 180, "include": list(CELLS.values())})
-    ran = run_matrix(folder, matrix, folder / "test_theirs.py", "-n", "3")  # the first mostly waits
+    ran = run_matrix(folder, matrix, folder / "test_theirs.py", "-n", "3")
     return dict(zip(CELLS, ran.result["cells"], strict=True))
 
 
@@ -107,6 +110,7 @@ def test_it_qualifies_with_its_suites_and_says_that_it_is_a_stand_in(cells, name
     assert "NCCL and RCCL" in cell["not_tested"]
 
 
+@thorough
 def test_disruptive_tests_come_last(cells):
     tests = cells["nvidia-operator"]["tests"]
     assert ["disruption" in test["id"] for test in tests[-5:]] == [False, True, True, True, True]

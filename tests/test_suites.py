@@ -2,7 +2,7 @@
 
 import pytest
 from crowded import run_crowded
-from support import ALL_PASSED, ROOT, THOROUGH, blame
+from support import ALL_PASSED, ROOT, blame, thorough
 
 from gpuqual.knowledge import shows_gpu_trouble
 from gpuqual.lab.health import kernel_troubles, read_metrics
@@ -36,7 +36,6 @@ CELLS = [
     QUICK_AMD_OPERATOR | {"faults": ["gpu-granted-twice", "exporter-misses-gpu"]},
     {"stack": "amd-device-plugin", "faults": ["reload-drops-devices"]},
 ]
-CELLS = [cell for cell in CELLS if THOROUGH or "sharing" in cell]
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +44,7 @@ def cells(tmp_path_factory):
     return run_crowded(tmp_path_factory.mktemp("suites"), asked, CAUGHT_BY).result["cells"]
 
 
+@thorough
 @pytest.mark.cluster
 @pytest.mark.parametrize("number", range(len(CELLS)), ids=[cell["faults"][0] for cell in CELLS])
 def test_the_suites_catch_their_faults(cells, number):
@@ -65,9 +65,10 @@ def test_the_test_that_catches_a_fault_names_it(fault, test):
     assert f'@pytest.mark.cause("{fault}")' in decorators
 
 
+@thorough
 @pytest.mark.cluster
 def test_a_sound_node_beside_the_one_that_ignores_sharing_has_its_replicas(cells):
-    facts = [node["facts"] for node in next(cell for cell in cells if "sharing" in cell["spec"])["nodes"]]
+    facts = [node["facts"] for node in cells[3]["nodes"]]
     assert [(each["gpus"], each["resources"]["nvidia.com/gpu"]) for each in facts[-2:]] == [(2, 8), (2, 2)]
 
 
