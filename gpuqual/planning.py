@@ -136,10 +136,11 @@ def _completed(given: Cell) -> Cell:
 
 def _expand(entry: Entry, online: bool) -> list[Cell]:
     cloud = load_provisioner(entry.cell.provisioner)
-    if not online or not isinstance(cloud, Cloud) or (planned := plan_cell(entry)).errors:
+    if not (online and entry.cell.image_newest and isinstance(cloud, Cloud)):
         return [entry.cell]
+    planned = plan_cell(entry)
     try:
-        return cloud.expand(planned.cell) if planned.cell.image_newest else [entry.cell]
+        return [entry.cell] if planned.errors else cloud.expand(planned.cell)
     except Inconclusive:  # looking the cell up will meet the same trouble, and say so
         return [entry.cell]
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gpuqual.bench import Bench
 from gpuqual.cli.fallback import built_in_matrix
+from gpuqual.cli.preflight import planned_part
 from gpuqual.cli.progress import Display
 from gpuqual.cli.spending import confirm_spending
 from gpuqual.errors import Inconclusive, InputError
@@ -17,7 +18,7 @@ from gpuqual.journal import RunDirectory
 from gpuqual.kube.parse import parse_node
 from gpuqual.links import Link
 from gpuqual.matrix.expand import load_matrix
-from gpuqual.planning import Planned, chosen, costs, expanded, plan_entries, runnable
+from gpuqual.planning import Planned, costs, runnable
 from gpuqual.run import Options, Run
 from gpuqual.signals import interruptible, undisturbed
 from gpuqual.stacks.releases import stack_releases
@@ -58,7 +59,7 @@ def keep_cluster(matrix: Path | None, globs: list[str], kubeconfig: Path, yes: b
 
 def _one_cell(matrix: Path | None, globs: list[str]) -> Planned:
     entries = load_matrix(matrix) if matrix else built_in_matrix()
-    planned = plan_entries(chosen(expanded(entries, online=True), globs), online=True)
+    planned, _ = planned_part(entries, globs, online=True)
     if len(planned) > 1 and (matrix or globs):
         ids = ", ".join(each.cell.id for each in planned)
         raise InputError(f"`up` keeps one cell, and there are {len(planned)}. Choose with --cell: {ids}.")

@@ -18,6 +18,11 @@ class Taint:
     def __str__(self) -> str:
         return f"{self.key}{'=' * bool(self.value)}{self.value}:{self.effect}"
 
+    @property
+    def in_full(self) -> str:
+        """With its `=`, even if it has no value."""
+        return f"{self.key}={self.value}:{self.effect}"
+
     @classmethod
     def parse(cls, text: str) -> "Taint":
         pair, _, effect = text.rpartition(":")

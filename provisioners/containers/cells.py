@@ -15,9 +15,6 @@ from gpuqual.stacks.releases import AMD_SPEC, setting, stack_releases, uses_dra
 from ..local.review import DRA_BETAS, Objection, hardware_objections
 
 KEYS = INSTALL_KEYS | {"node_image", "taints", "fault", "fault_nodes"}
-FAKE_NOTE = (
-    "The GPUs are fake, and a stand-in replaces the vendor's chart. This proves nothing of a node image."
-)
 
 
 @cache

@@ -109,7 +109,7 @@ def _taints(plan: Blueprint, name: str) -> tuple[str, ...]:
     unique = {
         (each.key, each.effect): each for each in [*theirs, *map(Taint.parse, plan.cell.taints), *fence]
     }
-    return tuple(f"{each.key}={each.value}:{each.effect}" for each in unique.values())
+    return tuple(each.in_full for each in unique.values())
 
 
 def _for_eks(taint: Taint) -> Json:

@@ -33,7 +33,7 @@ class PoolSpec:
     @property
     def taints(self) -> tuple[str, ...]:
         listed = self.pool["template"]["spec"]["taints"]
-        return tuple(f"{each['key']}={each.get('value', '')}:{each['effect']}" for each in listed)
+        return tuple(Taint(each["key"], each.get("value", ""), each["effect"]).in_full for each in listed)
 
     def objects(self) -> tuple[Json, Json]:
         metadata = {

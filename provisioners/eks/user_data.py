@@ -180,13 +180,13 @@ def _all_taints(own: list[Part], ours: Sequence[str]) -> list[str]:
     configured = next(filter(None, map(_configured_taints, reversed(own))), [])
     theirs = configured if by_flag is None else by_flag
     unique = {(taint.key, taint.effect): taint for taint in map(Taint.parse, [*theirs, *ours])}
-    return [f"{taint.key}={taint.value}:{taint.effect}" for taint in unique.values()]
+    return [taint.in_full for taint in unique.values()]
 
 
 def _configured_taints(part: Part) -> list[str]:
     try:
         listed = dig(part.spec, "kubelet.config.registerWithTaints", [])
-        return [f"{each['key']}={each.get('value', '')}:{each['effect']}" for each in listed]
+        return [Taint(each["key"], each.get("value", ""), each["effect"]).in_full for each in listed]
     except (KeyError, TypeError):
         raise Unreadable("registerWithTaints is not a list of mappings with a key and an effect") from None
 

@@ -14,12 +14,13 @@ from gpuqual.files import write_atomically
 from gpuqual.matrix.cell import Cell
 from gpuqual.provisioning import Machines, Progress, Provisioned
 
-from ..containers.cells import FAKE_NOTE, node_image
+from ..containers.cells import node_image
 from ..containers.engine import find_engine
 from ..containers.kit import kit
 from ..containers.lifetime import Site, set_conditions, wait_for
 from ..local.fakegpu.hardware import KIT
 from ..local.nodes import NodePlan
+from ..local.stand_ins import FAKE_NOTE
 from ..programs.cache import program
 from . import config
 from .containers import Host, explained, files_in, has_exited, nvidia_gpus, start

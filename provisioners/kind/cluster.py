@@ -14,13 +14,13 @@ from gpuqual.matrix.cell import Cell
 from gpuqual.provisioning import Progress, Provisioned
 from gpuqual.stacks import helm
 
-from ..containers.cells import FAKE_NOTE, node_image
+from ..containers.cells import node_image
 from ..containers.engine import Engine, find_engine
 from ..containers.kit import kit
 from ..containers.lifetime import Site, set_conditions, wait_for
 from ..local.fakegpu.hardware import KIT
 from ..local.nodes import NodePlan
-from ..local.stand_ins import stand_in
+from ..local.stand_ins import FAKE_NOTE, stand_in
 from ..programs.cache import installed_or_fetched, program
 from . import nvml_mock
 from .config import cluster_config, workers

@@ -17,12 +17,11 @@ from gpuqual.stacks.releases import image_kind, uses_dra
 
 from .nodes import NodePlan, plan_nodes
 from .review import DRA_BETAS, Objection, hardware_objections
-from .stand_ins import stand_in
+from .stand_ins import FAKE_NOTE, stand_in
 
 if TYPE_CHECKING:
     from .cluster import LocalCluster
 
-_NOTE = "The GPUs are fake, and a stand-in replaces the vendor's chart. This proves nothing of a node image."
 _IMAGE_NOTE = "No image was booted. The nodes only start with the parts of the stack that it would bring."
 
 
@@ -83,7 +82,7 @@ class _Running:
             helm=self.helm,
             stand_in=partial(stand_in, cell, self.planned),
             upgrader=self,
-            notes=(_NOTE, _IMAGE_NOTE) if cell.image else (_NOTE,),
+            notes=(FAKE_NOTE, _IMAGE_NOTE) if cell.image else (FAKE_NOTE,),
         )
 
     def control_plane(self, cell: Cell) -> None:

@@ -10,6 +10,10 @@ from gpuqual.stacks.releases import Release, merged, setting
 from .faults import FAULTS
 from .nodes import PCI_LABELS, NodePlan
 
+FAKE_NOTE = (
+    "The GPUs are fake, and a stand-in replaces the vendor's chart. This proves nothing of a node image."
+)
+
 
 def stand_in(cell: Cell, nodes: list[NodePlan], release: Release) -> Release:
     if not release.known_as:
